@@ -6,17 +6,14 @@ The encoder runs once, and its steps are replayed for each search.
 """
 
 import argparse
-import json
 import pickle
 import random
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import jiwer
-import numpy as np
-import soundfile
+from speech import WAV2VEC2, Clip, joined, plain_words, read_clips
 
 from captiond.decoder._scoring.language_model import LanguageModel
 from captiond.decoder._scoring.terms import Term
@@ -73,12 +70,11 @@ class Recording:
     """A clip to transcribe as a file, or all the clips of a set, end to end, to caption live."""
 
     key: str
-    text: str
-    paths: list[Path]
+    clip: Clip
     live: bool
 
     def heard(self, recipe, tapes: dict) -> str:
-        audio = np.concatenate([soundfile.read(path, dtype="float32")[0] for path in self.paths])
+        audio = self.clip.samples
         recipe = replace(recipe, model=Replay(recipe.model, tapes.setdefault(self.key, [])))
         if not self.live:
             return join_words(read_words(recipe, [audio]))
@@ -88,23 +84,17 @@ class Recording:
         )
 
 
-def words_of(text: str) -> list[str]:
-    return re.findall(r"[a-z0-9]+(?:'[a-z]+)*", text.lower())
+def recordings(name: str, clips: list[Clip], *, live: bool) -> list[Recording]:
+    if live:
+        return [Recording(name, joined(clips), live)]
+    return [Recording(f"{name} {index}", clip, live) for index, clip in enumerate(clips)]
 
 
-def recordings(speech: Path, rows: list[dict], name: str, *, live: bool) -> list[Recording]:
-    clips = [
-        Recording(row["id"], row["text"], [speech / row["path"]], False) for row in rows if row["set"] == name
-    ]
-    whole = Recording(name, " ".join(clip.text for clip in clips), [clip.paths[0] for clip in clips], True)
-    return [whole] if live else clips
-
-
-def glossaries(arpa: Path, rows: list[dict]) -> tuple[list[str], list[str]]:
+def glossaries(arpa: Path, clips: list[Clip]) -> tuple[list[str], list[str]]:
     with arpa.open() as file:
         lines = [line.split() for line in iter(file.readline, "\\2-grams:\n") if line.startswith("-")]
     log10 = {line[1].lower(): float(line[0]) for line in lines}
-    spoken = {word for row in rows for word in words_of(row["text"])}
+    spoken = {word for clip in clips for word in plain_words(clip.text)}
     rare = {word for word in spoken | set(log10) if len(word) > 4 and log10.get(word, -99) < RARE_LOG10}
     unspoken = sorted(word for word in rare - spoken if word.isalpha())
     return sorted(rare & spoken), random.Random(0).sample(unspoken, IRRELEVANT_TERMS)
@@ -112,7 +102,7 @@ def glossaries(arpa: Path, rows: list[dict]) -> tuple[list[str], list[str]]:
 
 def tally(reference: str, heard: str, terms: list[str]) -> Counter:
     """A term is recalled where it aligns with itself, and is a false hit anywhere else."""
-    said, shown = words_of(reference), words_of(heard)
+    said, shown = plain_words(reference), plain_words(heard)
     result = jiwer.process_words(" ".join(said), " ".join(shown))
     matches = [chunk for chunk in result.alignments[0] if chunk.type == "equal"]
     recalled = sum(
@@ -144,15 +134,14 @@ def searches(greedy, language_model, rare: list[str], irrelevant: list[str]) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lm", type=Path, help="the Sphinx trigram, as an ARPA file")
-    parser.add_argument("--speech", type=Path, default=Path("../shared/speech"))
-    parser.add_argument("--model", default="facebook/wav2vec2-base-960h")
+    parser.add_argument("shared", type=Path, nargs="?", default=Path("../shared"))
+    parser.add_argument("--model", default=WAV2VEC2)
     parser.add_argument("--precision", default="auto", choices=["auto", "float32", "int8"])
     parser.add_argument("--tapes", type=Path, help="keep the encoder's steps in this file between runs")
     args = parser.parse_args()
 
-    rows = [json.loads(line) for line in (args.speech / "lectures.jsonl").read_text().splitlines()]
-    rows = [row for row in rows if row["set"] in SETS]
-    rare, irrelevant = glossaries(args.lm, rows)
+    sets = {name: read_clips(args.shared, name) for name in SETS}
+    rare, irrelevant = glossaries(args.lm, [clip for clips in sets.values() for clip in clips])
     tapes = pickle.loads(args.tapes.read_bytes()) if args.tapes and args.tapes.exists() else {}
     trigram = LanguageModel(args.lm)
     for live in (True, False):
@@ -163,8 +152,8 @@ def main() -> None:
                 {name: Counter() for name in SETS},
             )
             for name in SETS:
-                for recording in recordings(args.speech, rows, name, live=live):
-                    counts[name] += tally(recording.text, recording.heard(recipe, tapes), terms or rare)
+                for recording in recordings(name, sets[name], live=live):
+                    counts[name] += tally(recording.clip.text, recording.heard(recipe, tapes), terms or rare)
             total = sum(counts.values(), Counter())
             print(
                 f"{'live' if live else 'file'} {label:26}",

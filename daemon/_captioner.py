@@ -29,9 +29,9 @@ LAGGING_S = 2.0
 _STRAINED_S = 1.0
 # Long enough that relief is not switched on and off with every burst of speech.
 _CALM_S = 15.0
-# Waking the thread for every packet costs a good part of what recognition does, so audio is gathered for a
-# moment: briefly while there is text, and for longer in a quiet room.
-_QUIET_AFTER_SAMPLES, _GATHER_S, _GATHER_QUIET_S = 3 * RATE, 0.05, 0.12
+# Waking the thread for every packet costs a good part of what recognition does, so audio is gathered for this
+# long, or until it completes a step of the encoder.
+_GATHER_S = 0.16
 _SETUP_PATIENCE_S = 120.0
 _FIRST_RETRY_S, _LAST_RETRY_S = 0.5, 15.0
 # A hung thread cannot be killed, only abandoned. Past this many, only a new process will help.
@@ -62,6 +62,7 @@ class Captioner:
         self.max_lag_s = max_lag_s
         self.started = asyncio.Event()
         self.queued_samples = 0
+        self.in_company = False  # Other rooms use the same model.
         self._room = room
         self._transcript = transcript
         self._glossary = glossary
@@ -70,7 +71,7 @@ class Captioner:
         self._has_work = asyncio.Event()
         self._has_room = asyncio.Event()
         self._done_samples = 0
-        self._captioned_samples = 0  # How many were done when there was last any text.
+        self._beat = 0  # the sample that would have been heard when the monotonic clock began
         self._step: _Step | None = None
         self._last_delay_s = 0.0
         self._relief = 0
@@ -94,7 +95,9 @@ class Captioner:
 
     def hear(self, samples: Floats, *, can_wait: bool) -> None:
         self.queued_samples += len(samples)
-        self._backlog.hear(samples, time.monotonic(), can_wait=can_wait)
+        now = time.monotonic()
+        self._beat = self.queued_samples - round(now * RATE)
+        self._backlog.hear(samples, now, can_wait=can_wait)
         self._has_work.set()
 
     def skip(self, samples: int) -> None:
@@ -200,8 +203,7 @@ class Captioner:
                 self._step = None
                 self._has_work.clear()
                 await self._has_work.wait()
-                quiet = self._done_samples - self._captioned_samples > _QUIET_AFTER_SAMPLES
-                await asyncio.sleep(_GATHER_QUIET_S if quiet else _GATHER_S)
+                await asyncio.sleep(self._gather_s(stream))
                 continue
             item = self._backlog.take()
             self._has_room.set()
@@ -216,6 +218,10 @@ class Captioner:
                 self._backlog.put_back(item)
                 raise
 
+    def _gather_s(self, stream: RoomStream) -> float:
+        awaited = stream.awaited_samples
+        return _GATHER_S if awaited is None else min(_GATHER_S, (awaited - self._backlog.samples) / RATE)
+
     async def _set_glossary(self, worker: Worker, stream: RoomStream, terms: Sequence[Term]) -> None:
         self._step = self._step or _Step.of(None)
         try:
@@ -227,14 +233,17 @@ class Captioner:
     async def _do(self, item: Item, worker: Worker, stream: RoomStream) -> None:
         start = self._done_samples
         match item:
-            case Audio(samples):
+            case Audio(samples, _, recorded):
+                stream.keep_beat(self._beat if self.in_company and not recorded else None)
+                began = time.monotonic()
                 with self._metrics.step.time():
                     events = await worker.call(stream.feed, samples)
+                if not recorded:
+                    stream.took(len(samples), time.monotonic() - began)
                 self._done_samples += len(samples)
                 self._metrics.audio.inc(len(samples) / RATE)
                 await self._transcript.add(events, self._done_samples / RATE)
                 if events:
-                    self._captioned_samples = self._done_samples
                     self._last_delay_s = self._lag_s
                     self._metrics.delay.observe(self._last_delay_s)
             case Skip(samples, lost):

@@ -95,6 +95,8 @@ class Daemon:
         while True:
             for name in self._rooms.keys() - self._running.keys():
                 self._running[name] = asyncio.create_task(self._rooms[name].run(recogniser))
+            for room in self._rooms.values():
+                room.captioner.in_company = len(self._rooms) > 1
             self._raise_if_beyond_help()
             if not ready and all(room.captioner.started.is_set() for room in self._rooms.values()):
                 ready = True

@@ -13,6 +13,8 @@ Head = Literal["auto", "ctc", "transducer"]
 Latency = Literal["low", "balanced", "accurate"]
 # "file" has no reader waiting, so it takes whatever context is most accurate and cheapest.
 Pace = Latency | Literal["file"]
+# How often a live encoder steps, from most to least: longer steps cost less, and words wait longer for them.
+Tempo = Literal["normal", "easy", "hurried"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,14 @@ class Encoder(Protocol):
     Any split of the same samples gives the same steps.
     """
 
+    @property
+    def awaited_samples(self) -> int:
+        """How many more samples complete the next step."""
+
+    @property
+    def shared_step_samples(self) -> int:
+        """The length of a step, if streams whose steps coincide share the work; otherwise 0."""
+
     def feed(self, samples: Floats) -> list[Encoded]:
         """Take 16 kHz mono samples, and run every step that they complete."""
 
@@ -38,8 +48,8 @@ class Encoder(Protocol):
     def finish(self) -> list[Encoded]:
         """Settle everything that is left. The encoder takes no more samples."""
 
-    def hurry(self, hurried: bool) -> None:
-        """Take longer, cheaper steps while the machine is overloaded, or normal ones again."""
+    def set_tempo(self, tempo: Tempo) -> None:
+        """Change the length of the steps to come."""
 
 
 class AcousticModel(Protocol):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from captiond.decoder._types import Floats
 from captiond.models._types import SAMPLE_RATE
 from captiond.protocol import Final, Partial
-from captiond.streaming._stream import Stream
+from captiond.streaming._stream import RoomStream
 from captiond.streaming._word_errors import plain_words, word_errors
 
 _PACKET_SAMPLES = 320
@@ -29,7 +29,7 @@ class Measurement:
     erased: int = 0
     delays: list[float] = field(default_factory=list)
 
-    def add(self, stream: Stream, audio: Iterable[Floats], transcript: str | None) -> None:
+    def add(self, stream: RoomStream, audio: Iterable[Floats], transcript: str | None) -> None:
         """Each packet arrives when it would have been spoken, or when the work before it is done."""
         screen, played, now = _Screen(self), 0.0, 0.0
         packets = (
@@ -42,12 +42,14 @@ class Measurement:
             played += 0 if packet is None else len(packet) / SAMPLE_RATE
             began, cpu_began = time.perf_counter(), time.process_time()
             events = stream.finish() if packet is None else stream.feed(packet)
-            now = max(now, played) + time.perf_counter() - began
+            took = time.perf_counter() - began
+            now = max(now, played) + took
             self.cpu_seconds += time.process_time() - cpu_began
             for event in events:
                 screen.show(event, now)
             if packet is None:
                 break
+            stream.took(len(packet), took)
         self.seconds += played
         if transcript is not None:
             said = plain_words(transcript)

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Sequence
 
+import numpy as np
+
 from captiond.decoder._types import Floats
 from captiond.models._types import SAMPLE_RATE, Encoded, Latency
 from captiond.protocol import Final, Partial
@@ -20,18 +22,20 @@ def _samples(seconds: float) -> int:
 
 _REST_AFTER = _samples(2.0)
 # On waking, the encoder first hears this much of the past, so a detector that was slow clips nothing.
-_PRE_ROLL_BLOCKS = 24
+_PRE_ROLL = 24 * BLOCK_SAMPLES
+_KEPT_BLOCKS = 64  # leaves room to lengthen the pre-roll by a step
 _MEMORY = _samples(30)
 
 # A transducer may emit a token well after it was spoken, so it is given longer.
 _CTC_PAUSE, _TRANSDUCER_PAUSE = _samples(0.4), _samples(0.8)
 # At the very edge of the audio a model ends words that are only half spoken, so that much is not read.
-_UNREAD_EDGE = _samples(0.04)
+_UNREAD_EDGE = _samples(0.06)
 # A word whose end the model has not marked is shown once this much follows it.
 _AFTER_UNFINISHED_WORD = _samples(0.32)
 # A caption that is due ends early, with words from the look-ahead, only if they are this sure.
 _SURE = 0.9
-_AFTER_SURE_WORD = _samples(0.2)
+# It uses no more of the look-ahead than this after its last word, since the next may be starting unnoticed.
+_AFTER_LAST_WORD = _samples(0.06)
 # A model that is run with more look-ahead than this needs it.
 _SHORT_LOOKAHEAD = _samples(1.6)
 
@@ -39,38 +43,42 @@ _SHORT_LOOKAHEAD = _samples(1.6)
 class Passage:
     def __init__(self, recipe: Recipe, latency: Latency, captions: Captions, first_sample: int) -> None:
         self.encoder = recipe.model.encoder(latency)
+        self.beat: int | None = None  # a sample at which a shared step should end
         self._pause = _CTC_PAUSE if recipe.model.transducer is None else _TRANSDUCER_PAUSE
         self._speech = SpeechLog(first_sample)
         self.reader = WordReader(recipe, self._speech, margin=self._pause)
         self._frame_samples = recipe.model.frame_samples
         self._captions = captions
-        self._unheard: deque[Floats] = deque(maxlen=_PRE_ROLL_BLOCKS)
-        self._resting = True
+        self._unheard: deque[Floats] = deque(maxlen=_KEPT_BLOCKS)
+        self.resting = True
         self._speech_is_open = False  # There is speech that no pause has closed yet.
         self._encoded_samples = 0
         self._settled_frames = 0
         self._longest_lookahead = 0
+        self._shown_until = 0  # the end of the last word that was shown tentatively
+
+    @property
+    def awaited_samples(self) -> int:
+        return -(-self.encoder.awaited_samples // BLOCK_SAMPLES) * BLOCK_SAMPLES
 
     def feed(self, block: Floats) -> Events:
         speech = self._speech
         speech.hear(block)
         self._speech_is_open |= speech.speaking
-        self._unheard.append(block)
-        if self._resting:
+        if self.resting:
+            self._unheard.append(block)
             if not speech.speaking:
                 return []
-            first = speech.heard - len(self._unheard) * BLOCK_SAMPLES
-            self.reader.timeline.splice(encoded=self._encoded_samples, sample=first)
+            block = self._pre_roll()
+            self.reader.timeline.splice(encoded=self._encoded_samples, sample=speech.heard - len(block))
 
-        steps = []
-        while self._unheard:
-            steps += self.encoder.feed(self._unheard.popleft())
-            self._encoded_samples += BLOCK_SAMPLES
+        steps = self.encoder.feed(block)
+        self._encoded_samples += len(block)
         quiet = speech.heard - speech.last_speech
         if 0 <= quiet - self._pause < BLOCK_SAMPLES:
             steps += self.encoder.settle()
         events = [event for step in steps for event in self._read(step)]
-        self._resting = quiet >= _REST_AFTER and not self._speech_is_open
+        self.resting = quiet >= _REST_AFTER and not self._speech_is_open
         if steps:
             speech.forget_before(self.reader.timeline.sample(self.reader.frames_read) - _MEMORY)
             self.reader.timeline.forget_before(self._encoded_samples - _MEMORY)
@@ -79,30 +87,42 @@ class Passage:
     def finish(self, rest: Floats) -> Events:
         """Take the last samples, fewer than a block, and flush every word."""
         events: Events = []
-        if not self._resting:
+        if not self.resting:
             for step in self.encoder.feed(rest) + self.encoder.finish():
                 events += self._settle(step)[0]
         return events + self._close(sentence=True) + self._captions.show([])
 
+    def _pre_roll(self) -> Floats:
+        """The audio to wake with. Its length sets when the steps to come will fall."""
+        unheard = np.concatenate(self._unheard)
+        self._unheard.clear()
+        length = min(len(unheard), _PRE_ROLL)
+        if self.beat is not None and (period := self.encoder.shared_step_samples):
+            step_end = self._speech.heard - length + self.encoder.awaited_samples
+            length += (step_end - self.beat) % period
+        return np.pad(unheard, (max(0, length - len(unheard)), 0))[-length:]
+
     def _read(self, step: Encoded) -> Events:
-        events, lookahead = self._settle(step)
         self._longest_lookahead = max(self._longest_lookahead, len(step.tentative) * self._frame_samples)
+        events = self._close_if_due(step)
+        settled, lookahead = self._settle(step)
+        events += settled
         edge = self.reader.timeline.sample(self.reader.frames_read + len(lookahead))
-        unread = -(-_UNREAD_EDGE // self._frame_samples)
-        whole, unfinished = self.reader.peek(lookahead[: max(0, len(lookahead) - unread)])
+        whole, unfinished = self._peek(lookahead)
         shown = whole + [word for word in unfinished if edge - word.end >= _AFTER_UNFINISHED_WORD]
 
         if self._has_paused(edge, whole + unfinished):
             self._speech_is_open = False
-            events += self._close_at(edge - _AFTER_SURE_WORD, lookahead, sentence=True)
-            shown = []
-        elif self._may_end_after(shown, edge, lookahead):
-            following = [word.start for word in whole + unfinished if word.start >= shown[-1].end]
             events += self._close_at(
-                (shown[-1].end + min(following, default=edge)) // 2, lookahead, sentence=False
+                shown[-1].end + _AFTER_LAST_WORD if shown else 0, lookahead, sentence=True
             )
             shown = []
+        self._shown_until = shown[-1].end if shown else 0
         return events + self._captions.show(shown)
+
+    def _peek(self, frames: Floats) -> tuple[list[TimedWord], list[TimedWord]]:
+        unread = -(-_UNREAD_EDGE // self._frame_samples)
+        return self.reader.peek(frames[: max(0, len(frames) - unread)])
 
     def _settle(self, step: Encoded) -> tuple[Events, Floats]:
         """Search the settled frames, and return the look-ahead; both without what a caption's end used."""
@@ -116,16 +136,25 @@ class Passage:
             return False
         return not guessed or edge - guessed[-1].end >= _AFTER_UNFINISHED_WORD
 
-    def _may_end_after(self, shown: Sequence[TimedWord], edge: int, lookahead: Floats) -> bool:
-        """A final that holds every word on the screen takes none of them back, even for an instant."""
-        return (
-            len(lookahead) > 0
-            and self._longest_lookahead <= _SHORT_LOOKAHEAD
-            and bool(shown)
-            and self._captions.is_due(shown)
-            and edge - shown[-1].end >= _AFTER_SURE_WORD
-            and all(word.confidence >= _SURE for word in shown)
-        )
+    def _close_if_due(self, step: Encoded) -> Events:
+        """End a long caption after the words that the last step showed, as this step hears them.
+
+        A final that holds every word on the screen takes none of them back, even for an instant.
+        """
+        if not self._shown_until or not 0 < self._longest_lookahead <= _SHORT_LOOKAHEAD:
+            return []
+        frames = np.concatenate([step.settled, step.tentative])[
+            self.reader.frames_read - self._settled_frames :
+        ]
+        whole, unfinished = self._peek(frames)
+        words = [word for word in whole if word.start < self._shown_until]
+        if not words or not self._captions.is_due(words) or any(word.confidence < _SURE for word in words):
+            return []
+        middles = [(words[-1].end + word.start) // 2 for word in (whole + unfinished)[len(words) :]]
+        cut = min([words[-1].end + _AFTER_LAST_WORD, *middles])
+        if cut < self.reader.timeline.sample(self.reader.frames_read):
+            return []
+        return self._close_at(cut, frames, sentence=False)
 
     def _close_at(self, sample: int, lookahead: Floats, *, sentence: bool) -> Events:
         """Take the look-ahead up to `sample` as settled, and end the caption there."""

@@ -16,6 +16,8 @@ from captiond.streaming._timeline import Timeline
 from captiond.streaming._voice import SpeechLog
 from captiond.streaming._words import TimedToken, TimedWord, WordBuilder
 
+_UNSURE = 0.8
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -118,7 +120,15 @@ class WordReader:
 
     def _spoken(self, words: Sequence[TimedWord]) -> list[TimedWord]:
         speech, margin = self._speech, self._margin
-        return [w for w in words if speech is None or speech.any_between(w.start - margin, w.end + margin)]
+        return [
+            word
+            for word in words
+            if speech is None or speech.any_between(word.start - self._lateness(word), word.end + margin)
+        ]
+
+    def _lateness(self, word: TimedWord) -> int:
+        """How long after speech a word may begin. CTC is never late, but makes unsure words of music."""
+        return self._margin if self._recipe.model.transducer or word.confidence >= _UNSURE else 0
 
     def _accept(self, words: Sequence[TimedWord]) -> list[TimedWord]:
         accepted = []

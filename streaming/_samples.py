@@ -38,6 +38,10 @@ class Blocks:
     def __init__(self) -> None:
         self._rest: Floats = np.empty(0, np.float32)
 
+    @property
+    def held(self) -> int:
+        return len(self._rest)
+
     def feed(self, samples: Floats) -> Iterator[Floats]:
         joined = np.concatenate([self._rest, samples])  # Also a copy: callers reuse their buffers.
         whole = len(joined) - len(joined) % BLOCK_SAMPLES

@@ -6,9 +6,10 @@ from numpy.typing import ArrayLike
 
 from captiond.decoder._scoring.terms import Term
 from captiond.errors import UsageError
-from captiond.models._types import Latency
+from captiond.models._types import Latency, Tempo
 from captiond.protocol import Final, Partial
 from captiond.streaming._captions import Captions
+from captiond.streaming._fit import Fit
 from captiond.streaming._passage import Passage
 from captiond.streaming._prose import Casing
 from captiond.streaming._reading import Recipe
@@ -60,7 +61,32 @@ class Stream:
 class RoomStream(Stream):
     """A stream with the controls that the daemon needs."""
 
-    _relief = 0
+    def __init__(self, recipe: Recipe, latency: Latency) -> None:
+        super().__init__(recipe, latency)
+        self._relief = 0
+        self._fit = Fit()
+        self._beat: int | None = None
+
+    @property
+    def awaited_samples(self) -> int | None:
+        """How many more samples complete the encoder's next step; None while it rests."""
+        if self._passage is None or self._passage.resting:
+            return None
+        return self._passage.awaited_samples - self._blocks.held
+
+    def keep_beat(self, sample: int | None) -> None:
+        """Name a sample that was heard at the same instant as the one that the other rooms name.
+
+        After its next rest, an encoder that can share its steps then takes them when the others do.
+        """
+        self._beat = sample
+        self._apply_controls()
+
+    def took(self, samples: int, seconds: float) -> None:
+        """Say how long the last samples took, so that `balanced` can fit its steps to the computer."""
+        if self._latency == "balanced" and self._passage and not self._passage.resting:
+            self._fit.add(samples, seconds)
+            self._apply_controls()
 
     def skip(self, samples: int) -> list[Partial | Final]:
         """Audio was lost or withheld: flush the words before it, forget them, and move the clock on."""
@@ -71,7 +97,8 @@ class RoomStream(Stream):
         """Trade accuracy for time: 1 narrows the beam, 2 also lengthens the chunk, and 0 restores both."""
         self._relief = level
         if self._passage:
-            self._apply_relief(self._passage)
+            self._passage.reader.narrow(level >= 1)
+        self._apply_controls()
 
     def set_glossary(self, terms: Sequence[Term]) -> list[str]:
         """Replace the glossary without losing audio, and return the terms that the model cannot spell.
@@ -85,10 +112,13 @@ class RoomStream(Stream):
         return self._recipe.unspellable
 
     def _open_passage(self) -> Passage:
-        passage = super()._open_passage()
-        self._apply_relief(passage)
+        passage = self._passage = super()._open_passage()
+        passage.reader.narrow(self._relief >= 1)
+        self._apply_controls()
         return passage
 
-    def _apply_relief(self, passage: Passage) -> None:
-        passage.reader.narrow(self._relief >= 1)
-        passage.encoder.hurry(self._relief >= 2)
+    def _apply_controls(self) -> None:
+        if self._passage:
+            tempo: Tempo = "hurried" if self._relief >= 2 else "easy" if self._fit.tight else "normal"
+            self._passage.encoder.set_tempo(tempo)
+            self._passage.beat = self._beat

@@ -24,6 +24,15 @@ def dense(graph: Graph, x: str, weight: NDArray[Any], bias: NDArray[Any] | None,
     return product if bias is None else graph.add("Add", product, graph.constant(bias))
 
 
+def stacked(graph: Graph, x: str, weights: NDArray[Any], weight_limit: int) -> str:
+    """`x[i] @ weights[i]`, one by one: ONNX Runtime would repack a stack of weights at every call."""
+    products = [
+        dense(graph, graph.add("Gather", x, graph.integers([index])), weight, None, weight_limit)
+        for index, weight in enumerate(weights)
+    ]
+    return graph.add("Concat", *products, axis=0)
+
+
 def _quantised_product(graph: Graph, x: str, weight: NDArray[Any], limit: int) -> str:
     if (excess := _channel_excess(graph, x, len(weight))) is not None:
         x, weight = graph.add("Mul", x, graph.constant(1 / excess)), weight * excess[:, None]

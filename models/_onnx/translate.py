@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from captiond._progress import Advance
 from captiond.models._onnx import patterns
-from captiond.models._onnx.dense import dense
+from captiond.models._onnx.dense import dense, stacked
 from captiond.models._onnx.graph import Graph, element_type
 from captiond.models._onnx.trace import Primitive, Size, Tensor, Trace, untranslatable
 
@@ -186,7 +186,9 @@ class _Translator:
         source = patterns.unbroadcast(weight)
         weight = source if source.shape[-2:] == weight.shape[-2:] and x in self._names else weight
         bias = patterns.unbroadcast(addend[0]) if addend else None
-        if weight.constant is None or len(weight.shape) != 2:
+        if weight.constant is not None and len(weight.shape) == len(x.shape) == 3:
+            product = stacked(self.graph, self.name(x), weight.constant, self._weight_limit)
+        elif weight.constant is None or len(weight.shape) != 2:
             product = self.graph.add("MatMul", self.name(x), self.name(weight))
         elif bias is not None and bias.constant is not None and bias.shape == weight.shape[1:]:
             return dense(self.graph, self.name(x), weight.constant, bias.constant, self._weight_limit)

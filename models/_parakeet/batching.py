@@ -11,7 +11,7 @@ Request = TypeVar("Request")
 Result = TypeVar("Result")
 
 # The longest that a step waits for another thread's, and then only for one that is due.
-_PATIENCE_S = 0.05
+_PATIENCE_S = 0.08
 # A live step uses half of the cores, so two at once fill the machine; later ones gather meanwhile.
 _LANES = 2
 _FORGET_AFTER_S = 600.0

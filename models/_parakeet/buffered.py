@@ -8,7 +8,7 @@ from captiond.decoder._types import Floats
 from captiond.models._parakeet.config import ROWS_PER_FRAME
 from captiond.models._parakeet.features import LogMel, blocks, normalise
 from captiond.models._parakeet.steps import Chunk, EncoderSteps
-from captiond.models._types import Encoded, Pace
+from captiond.models._types import Encoded, Pace, Tempo
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ _EDGE_FRAMES = 2
 
 
 class BufferedEncoder:
+    shared_step_samples = 0
+
     def __init__(self, steps: EncoderSteps, pace: Pace) -> None:
         self._steps, self._live = steps, pace != "file"
         self._window = window = _WINDOWS[pace]
@@ -41,6 +43,10 @@ class BufferedEncoder:
         self._settled = 0  # frames
         # Where the last window ended. A file's first window is a full one, so a short file is decoded whole.
         self._seen = 0 if self._live else window.left + window.right
+
+    @property
+    def awaited_samples(self) -> int:
+        return self._features.samples_until((self._seen + self._stride) * ROWS_PER_FRAME)
 
     def feed(self, samples: Floats) -> list[Encoded]:
         encoded = []
@@ -61,8 +67,9 @@ class BufferedEncoder:
         total = self._steps.config.subsampled(self._features.count)
         return [self._step(self._features.count, total)] if total > self._settled else []
 
-    def hurry(self, hurried: bool) -> None:
-        self._stride = max(self._window.stride, _HURRIED_STRIDE if hurried else 0)
+    def set_tempo(self, tempo: Tempo) -> None:
+        stride = self._window.stride
+        self._stride = {"normal": stride, "easy": 2 * stride, "hurried": max(stride, _HURRIED_STRIDE)}[tempo]
 
     def _step(self, stop_row: int, settle_until: int) -> Encoded:
         """Encode the window that ends at `stop_row` as if it were a whole recording."""

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captiond.decoder._types import Floats
-from captiond.models._parakeet.config import Context
+from captiond.models._parakeet.config import FRAME_SAMPLES, Context
 from captiond.models._parakeet.features import LogMel, blocks
 from captiond.models._parakeet.steps import Chunk, EncoderSteps
-from captiond.models._types import Encoded, Pace
+from captiond.models._types import Encoded, Pace, Tempo
 
 _BALANCED_FRAMES = 7  # 560 ms
 # A step reads every weight once however long it is, so several chunks to a step cost less.
@@ -30,6 +30,14 @@ class CacheAwareEncoder:
         self._normal_chunks = 1 if live else max(1, _FILE_FRAMES // context.chunk)
         self._step_frames = self._normal_chunks * context.chunk
 
+    @property
+    def awaited_samples(self) -> int:
+        return self._features.samples_until(self._steps.rows_read(self._done, self._step_frames)[1])
+
+    @property
+    def shared_step_samples(self) -> int:
+        return self._step_frames * FRAME_SAMPLES
+
     def feed(self, samples: Floats) -> list[Encoded]:
         encoded = []
         for block in blocks(samples):
@@ -47,10 +55,10 @@ class CacheAwareEncoder:
         starts = range(self._done, total, self._step_frames)
         return [self._step(min(self._step_frames, total - start)) for start in starts]
 
-    def hurry(self, hurried: bool) -> None:
-        """More chunks to a step. Each still sees only its own look-ahead, so the frames are the same."""
+    def set_tempo(self, tempo: Tempo) -> None:
+        """A step takes one chunk or several. Each sees only its own look-ahead, so no frame changes."""
         chunk = self._context.chunk
-        longer = max(2, _HURRIED_FRAMES // chunk) if hurried else 1
+        longer = {"easy": 2, "hurried": max(2, _HURRIED_FRAMES // chunk)}.get(tempo, 1)
         self._step_frames = chunk * max(self._normal_chunks, longer)
 
     def _step(self, count: int) -> Encoded:

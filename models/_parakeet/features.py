@@ -42,6 +42,10 @@ class LogMel:
         self._sample_count += len(samples)
         self.count = max(0, (self._sample_count - _HALF_WINDOW) // HOP_SAMPLES + 1)
 
+    def samples_until(self, count: int) -> int:
+        """How many more samples bring the rows to `count`."""
+        return (count - 1) * HOP_SAMPLES + _HALF_WINDOW - self._sample_count
+
     def finish(self) -> None:
         self._pending.append(np.zeros(_HALF_WINDOW))
         self.count = self._sample_count // HOP_SAMPLES

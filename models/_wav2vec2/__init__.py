@@ -40,8 +40,8 @@ class Wav2Vec2:
     def _transformer_inputs(self, _batch: int, frames: int, context: int) -> list[Input]:
         config = self._config
         heads, size = config.num_attention_heads, config.head_size
-        caches = [Input((heads, size, context)), Input((heads, context, size))] * config.num_hidden_layers
-        return [*[Input((frames, config.hidden_size))] * 2, Input((context,)), *caches]
+        caches = [Input((1, heads, context, size))] * (2 * config.num_hidden_layers)
+        return [*[Input((frames, config.hidden_size))] * 2, *caches]
 
 
 def _build(checkpoint: Checkpoint, config: Config, part: str) -> Module:

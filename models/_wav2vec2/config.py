@@ -57,6 +57,11 @@ class Config(msgspec.Struct, frozen=True):
         return self.hidden_size // self.num_attention_heads
 
     @property
+    def position_run(self) -> int:
+        """How many taps of the position convolution are summed by one product."""
+        return math.gcd(self.num_conv_pos_embeddings, 8)
+
+    @property
     def frame_samples(self) -> int:
         return math.prod(self.conv_stride)
 

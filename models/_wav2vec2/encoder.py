@@ -1,7 +1,8 @@
 """Streams a network that was trained on whole clips.
 
 Each sample is convolved once. Each step runs the transformer on a chunk and its look-ahead, attending to
-cached keys and values, and caches only the chunk's.
+the history, to which it adds only the chunk. Most speech is clear after a short look-ahead, so only frames
+that are in doubt wait for a long one.
 """
 
 from dataclasses import dataclass
@@ -10,9 +11,12 @@ import numpy as np
 
 from captiond.decoder._types import Floats
 from captiond.models._runtime import Runtime, Step
-from captiond.models._types import Encoded, Pace
+from captiond.models._types import Encoded, Pace, Tempo
 from captiond.models._wav2vec2.config import Config
+from captiond.models._wav2vec2.doubt import first_doubt
+from captiond.models._wav2vec2.history import History
 from captiond.models._wav2vec2.level import Level
+from captiond.models._wav2vec2.position import PositionSums
 
 
 @dataclass(frozen=True)
@@ -20,19 +24,21 @@ class _Window:
     """Lengths in frames of 20 ms."""
 
     chunk: int
-    lookahead: int
-    history: int
+    least_lookahead: int
+    most_lookahead: int
 
 
 _WINDOWS: dict[Pace, _Window] = {
-    "low": _Window(chunk=12, lookahead=36, history=250),
-    "balanced": _Window(chunk=22, lookahead=54, history=250),
-    "accurate": _Window(chunk=40, lookahead=100, history=250),
-    "file": _Window(chunk=1000, lookahead=100, history=250),
+    "low": _Window(12, 18, 48),
+    "balanced": _Window(24, 12, 54),
+    "accurate": _Window(48, 96, 96),
+    "file": _Window(1000, 100, 100),
 }
-_HURRIED_CHUNKS = 3
+_CHUNK_SCALES: dict[Tempo, int] = {"normal": 1, "easy": 2, "hurried": 3}
+_BEFORE_DOUBT = 4  # frames that stay open with a doubtful one, since a symbol may yet move into them
+# Live steps are multiples of this: the int8 kernel takes six rows at a time, and a GPU compiles each length.
+_GRAIN = 6
 _CONVOLVED_FRAMES = 25  # at a time, so that the first layers' wide outputs stay small
-_MASKED = -1e30  # Real attention scores go below -10,000.
 
 
 @dataclass(frozen=True)
@@ -42,55 +48,32 @@ class Steps:
     transformer: Step
 
 
-class _PositionSums:
-    """The position convolution of the unsettled frames, growing as later frames add their terms."""
-
-    def __init__(self, config: Config) -> None:
-        self._taps, groups = config.num_conv_pos_embeddings, config.num_conv_pos_embedding_groups
-        self._reach_back = (self._taps - 1) // 2
-        # Row `_reach_back` is the first unsettled frame. The rows before it take terms that come too late.
-        self._sums = np.zeros((groups, self._taps - 1, config.hidden_size // groups), np.float32)
-        self._frames = 0
-
-    def add(self, terms: Floats) -> None:
-        groups, frames, _ = terms.shape
-        self._sums = np.pad(self._sums, [(0, 0), (0, frames), (0, 0)])
-        for frame in range(frames):
-            self._sums[:, self._frames :][:, : self._taps] += terms[:, frame].reshape(groups, self._taps, -1)
-            self._frames += 1
-
-    def read(self) -> Floats:
-        return self._sums[:, self._reach_back :][:, : self._frames].swapaxes(0, 1).reshape(self._frames, -1)
-
-    def drop(self, frames: int) -> None:
-        self._sums = self._sums[:, frames:]
-        self._frames -= frames
-
-
 class ChunkedEncoder:
+    shared_step_samples = 0
+
     def __init__(self, config: Config, steps: Steps, pace: Pace) -> None:
         self._config, self._steps, self._window = config, steps, _WINDOWS[pace]
         self._live = pace != "file"
         self._chunk = self._window.chunk
         self._level = Level(config)
-        self._samples: list[Floats] = []
-        self._waiting = 0
+        # A frame reads a little past its own samples. Starting that early, a step needs only its chunk's.
+        self._waiting = max(0, config.samples_for(1) - config.frame_samples) if self._live else 0
+        self._samples: list[Floats] = [np.zeros(self._waiting, np.float32)]
         self._features = np.zeros((0, config.hidden_size), np.float32)
-        self._position = _PositionSums(config)
-        # Attention has no positions, so the caches are rings whose order does not matter.
-        heads, size, history = config.num_attention_heads, config.head_size, self._window.history
-        shapes = [(heads, size, history), (heads, history, size)] * config.num_hidden_layers
-        self._caches = [steps.runtime.zeros(shape) for shape in shapes]
-        self._mask = np.full(history, _MASKED, np.float32)
-        self._oldest = 0
+        self._position = PositionSums(config)
+        self._history = History(config, steps.runtime)
+
+    @property
+    def awaited_samples(self) -> int:
+        return self._config.samples_for(self._frames_to_next_step()) - self._waiting
 
     def feed(self, samples: Floats) -> list[Encoded]:
         self._samples.append(samples)
         self._waiting += len(samples)
         steps = []
-        while self._waiting >= (needed := self._config.samples_for(self._frames_to_next_step())):
-            self._convolve(needed)
-            steps.append(self._attend(max(0, self._unsettled - self._window.lookahead)))
+        while self.awaited_samples <= 0:
+            self._convolve(self._waiting + self.awaited_samples)
+            steps.append(self._attend())
         return steps
 
     def settle(self) -> list[Encoded]:
@@ -99,10 +82,10 @@ class ChunkedEncoder:
     def finish(self) -> list[Encoded]:
         if self._waiting >= self._config.samples_for(1):
             self._convolve(self._waiting)
-        return [self._attend(self._unsettled)] if self._unsettled else []
+        return [self._attend(last=True)] if self._unsettled else []
 
-    def hurry(self, hurried: bool) -> None:
-        self._chunk = self._window.chunk * (_HURRIED_CHUNKS if hurried else 1)
+    def set_tempo(self, tempo: Tempo) -> None:
+        self._chunk = self._window.chunk * _CHUNK_SCALES[tempo]
 
     @property
     def _unsettled(self) -> int:
@@ -110,7 +93,7 @@ class ChunkedEncoder:
 
     def _frames_to_next_step(self) -> int:
         """A reader is shown the first look-ahead while it fills; a file can wait for it."""
-        return self._chunk if self._live else self._chunk + self._window.lookahead - self._unsettled
+        return self._chunk if self._live else self._chunk + self._window.most_lookahead - self._unsettled
 
     def _convolve(self, count: int) -> None:
         config, samples = self._config, np.concatenate(self._samples)
@@ -126,21 +109,16 @@ class ChunkedEncoder:
         self._samples = [samples[frames * config.frame_samples :]]
         self._waiting = len(self._samples[0])
 
-    def _attend(self, settling: int) -> Encoded:
-        logits, *fresh = self._steps.transformer(
-            self._features, self._position.read(), self._mask, *self._caches
-        )
+    def _attend(self, *, last: bool = False) -> Encoded:
+        logits, *fresh = self._steps.transformer(self._features, self._position.read(), *self._history.read())
+        logits = self._steps.runtime.to_numpy(logits)
+        settling = len(logits) if last else self._count_settling(logits)
         self._features = self._features[settling:]
         self._position.drop(settling)
-        history = self._window.history
-        done = max(0, settling - history)
-        while done < settling:
-            count = min(settling - done, history - self._oldest)
-            source, target = slice(done, done + count), slice(self._oldest, self._oldest + count)
-            for index in range(0, len(fresh), 2):
-                self._caches[index][:, :, target] = fresh[index][:, :, source]
-                self._caches[index + 1][:, target] = fresh[index + 1][:, source]
-            self._mask[target] = 0
-            done, self._oldest = done + count, (self._oldest + count) % history
-        logits = self._steps.runtime.to_numpy(logits)
+        self._history.add(fresh, settling)
         return Encoded(logits[:settling], logits[settling:])
+
+    def _count_settling(self, logits: Floats) -> int:
+        window = self._window
+        clear = (first_doubt(logits, self._config.pad_token_id) - _BEFORE_DOUBT) // _GRAIN * _GRAIN
+        return max(0, len(logits) - window.most_lookahead, min(clear, len(logits) - window.least_lookahead))

@@ -51,6 +51,7 @@ class ConvLayer(Module):
 class Features(Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
+        self._run = config.position_run
         self._group_norm = config.feat_extract_norm == "group"
         self.conv_layers = [ConvLayer(config, index) for index in range(len(config.conv_dim))]
         self.layer_norm = nn.LayerNorm(config.conv_dim[-1], config.layer_norm_eps)
@@ -62,22 +63,24 @@ class Features(Module):
         """`[1, samples, 1]` -> features `[frames, hidden]`, and their terms of the position convolution.
 
         That convolution is linear and wide, so each frame is multiplied by its taps once, here, and the
-        stream adds the terms, `[groups, frames, taps * channels]`, to the frames that they reach.
+        stream adds the terms to the frames that they reach. The product sums each run of neighbouring taps,
+        so the terms are `[groups, frames + run - 1, runs * channels]`.
         """
         first, *rest = self.conv_layers
         x = first.group_normed(samples, mean, spread) if self._group_norm else first(samples)
         for layer in rest:
             x = layer(x)
         features = self.projection(self.layer_norm(x[0]))
-        grouped = features.reshape(-1, *self.taps.shape[:2]).swapaxes(0, 1)
-        return [features, grouped @ self.taps]
+        grouped = features.reshape(len(features), len(self.taps), -1).swapaxes(0, 1)
+        delayed = [mx.pad(grouped, [(0, 0), (tap, self._run - 1 - tap), (0, 0)]) for tap in range(self._run)]
+        return [features, mx.concatenate(delayed, axis=2) @ self.taps]
 
     def arrange_taps(self) -> None:
-        """Lay the position convolution out as `[groups, inputs, taps * outputs]`, latest tap first."""
+        """Lay the position convolution out as `[groups, run * inputs, runs * outputs]`, latest tap first."""
         weight = self.pop("position").weight
-        channels = weight.shape[2]
-        taps = weight[:, ::-1].reshape(-1, channels, *weight.shape[1:]).transpose(0, 3, 2, 1)
-        self.taps = taps.reshape(len(taps), channels, -1)
+        _, width, channels = weight.shape
+        taps = weight[:, ::-1].reshape(-1, channels, width // self._run, self._run, channels)
+        self.taps = taps.transpose(0, 3, 4, 2, 1).reshape(len(taps), self._run * channels, -1)
 
 
 class Attention(Module):
@@ -88,18 +91,16 @@ class Attention(Module):
         self.q_proj, self.k_proj = nn.Linear(width, width), nn.Linear(width, width)
         self.v_proj, self.out_proj = nn.Linear(width, width), nn.Linear(width, width)
 
-    def __call__(self, x: mx.array, mask: mx.array, keys: mx.array, values: mx.array) -> list[mx.array]:
-        """Attend to `x` and to the cache, which is never copied. Also return the new keys and values."""
-        heads = (-1, self._heads, self._size)
-        query = (self.q_proj(x) * self._size**-0.5).reshape(heads).transpose(1, 0, 2)
+    def __call__(self, x: mx.array, keys: mx.array, values: mx.array) -> list[mx.array]:
+        """Attend to `x` and to the history. Also return the new keys and values."""
         # The keys' bias shifts all of a query's scores alike, so it only costs the softmax precision.
-        key = (x @ self.k_proj.weight.T).reshape(heads).transpose(1, 2, 0)
-        value = self.v_proj(x).reshape(heads).transpose(1, 0, 2)
-        scores = mx.concatenate([query @ keys + mask, query @ key], axis=-1)
-        weights = mx.softmax(scores, axis=-1, precise=True)
-        cached = keys.shape[-1]
-        mixed = weights[..., :cached] @ values + weights[..., cached:] @ value
-        return [self.out_proj(mixed.transpose(1, 0, 2).reshape(x.shape)), key, value]
+        query, key, value = (
+            each.reshape(1, -1, self._heads, self._size).swapaxes(1, 2)
+            for each in (self.q_proj(x), x @ self.k_proj.weight.T, self.v_proj(x))
+        )
+        keys, values = mx.concatenate([keys, key], axis=2), mx.concatenate([values, value], axis=2)
+        mixed = mx.fast.scaled_dot_product_attention(query, keys, values, scale=self._size**-0.5)
+        return [self.out_proj(mixed.swapaxes(1, 2).reshape(x.shape)), key, value]
 
 
 class Layer(Module):
@@ -112,10 +113,8 @@ class Layer(Module):
         self.output_dense = nn.Linear(config.intermediate_size, config.hidden_size)
         self.final_layer_norm = nn.LayerNorm(config.hidden_size, config.layer_norm_eps)
 
-    def __call__(self, x: mx.array, mask: mx.array, keys: mx.array, values: mx.array) -> list[mx.array]:
-        attended, key, value = self.attention(
-            self.layer_norm(x) if self._norm_first else x, mask, keys, values
-        )
+    def __call__(self, x: mx.array, keys: mx.array, values: mx.array) -> list[mx.array]:
+        attended, key, value = self.attention(self.layer_norm(x) if self._norm_first else x, keys, values)
         if self._norm_first:
             x = x + attended
             return [x + self._feed_forward(self.final_layer_norm(x)), key, value]
@@ -136,16 +135,14 @@ class Transformer(Module):
         self.layers = [Layer(config) for _ in range(config.num_hidden_layers)]
         self.lm_head = nn.Linear(width, config.vocab_size)
 
-    def __call__(
-        self, features: mx.array, position: mx.array, mask: mx.array, *caches: mx.array
-    ) -> list[mx.array]:
+    def __call__(self, features: mx.array, position: mx.array, *caches: mx.array) -> list[mx.array]:
         """`[frames, hidden]` each -> logits, then each layer's keys and values."""
         x = features + nn.gelu(position + self.position_bias)
         if not self._norm_first:
             x = self.layer_norm(x)
         fresh = []
         for index, layer in enumerate(self.layers):
-            x, key, value = layer(x, mask, *caches[2 * index : 2 * index + 2])
+            x, key, value = layer(x, *caches[2 * index : 2 * index + 2])
             fresh += [key, value]
         return [self.lm_head(self.layer_norm(x) if self._norm_first else x), *fresh]
 

@@ -64,7 +64,7 @@ def test_mlx_streams_run_on_other_threads_than_the_loader():
 
 
 def test_a_streamed_frame_attends_to_the_past_but_not_for_ever():
-    audio = np.tile(LONG_NOISE, 3)
+    audio = np.tile(LONG_NOISE, 8)
     changed = audio.copy()
     changed[1000:4000] = changed[1000:4000][::-1]  # the same level, so only attention can carry the change
     before, after = (encode(tiny("layer"), each, "balanced") for each in (audio, changed))
@@ -85,17 +85,17 @@ def test_any_split_gives_the_same_frames(cuts, pace):
 @pytest.mark.parametrize("pace", ["low", "balanced", "accurate", "file"])
 def test_every_frame_is_settled_once(pace):
     audio = np.tile(LONG_NOISE, 6)[:-123]
-    assert len(encode(tiny("group"), audio, pace)) == (len(audio) - 80) // 320
+    assert len(encode(tiny("group"), audio, pace)) == (len(audio) - 80 * (pace == "file")) // 320
 
 
 def test_hurrying_takes_fewer_steps_and_loses_no_frame():
     encoder = tiny("group").encoder("balanced")
     first, second = np.split(LONG_NOISE.astype(np.float32), 2)
     calm = encoder.feed(first)
-    encoder.hurry(True)
+    encoder.set_tempo("hurried")
     hurried = encoder.feed(second)
     assert 0 < 2 * len(hurried) < len(calm)
-    assert sum(len(step.settled) for step in calm + hurried + encoder.finish()) == 399
+    assert sum(len(step.settled) for step in calm + hurried + encoder.finish()) == 400
 
 
 @VARIANTS

@@ -1,5 +1,7 @@
 """Live captions of spoken audio, with real models and the real voice detector."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -73,6 +75,16 @@ def test_music_after_speech_adds_no_words(real, sentence):
 
 def test_music_in_a_recording_gives_no_words(real):
     assert real.transcribe(not_speech("music")).text == ""
+
+
+def test_unbroken_speech_is_cut_into_captions_without_taking_words_off_the_screen(real, lecture):
+    speech = lecture[: 14 * RATE].reshape(-1, 800)
+    speech = speech[np.convolve(speech.std(axis=1) > 0.01, np.ones(3), "same") > 0].ravel()
+    events = real.stream().feed(speech)
+    pairs = [(before, event) for before, event in pairwise(events) if isinstance(event, Final)]
+    assert len(pairs) >= 2
+    assert all(len(final.words) >= len(partial.text.split()) for partial, final in pairs)
+    assert real.transcribe(speech).text.lower().startswith(heard(events))
 
 
 def test_a_pause_ends_the_caption_before_the_input_does(real, sentence):

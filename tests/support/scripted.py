@@ -37,6 +37,8 @@ def speech(text, *, finish=True):
 
 
 class Stream:
+    awaited_samples = 3 * FRAME
+
     def __init__(self, terms=()):
         self.rest = np.zeros(0, np.float32)
         self.position = 0
@@ -53,6 +55,12 @@ class Stream:
 
     def relieve(self, level):
         print(f"scripted: relief {level}", file=sys.stderr, flush=True)
+
+    def keep_beat(self, sample):
+        pass
+
+    def took(self, samples, seconds):
+        pass
 
     def feed(self, samples):
         if self.slow:

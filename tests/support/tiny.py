@@ -1,11 +1,12 @@
 """The tiny trained transducers, and speech that they can hear. See tests/fixtures/tiny/README.md."""
 
 import json
-import re
 from pathlib import Path
 
 import jiwer
 import soundfile
+
+from captiond.streaming._word_errors import plain_words
 
 TINY = Path(__file__).parents[1] / "fixtures" / "tiny"
 RNNT, TDT = TINY / "rnnt", TINY / "tdt"
@@ -27,10 +28,6 @@ def heard_by_transformers(model, clip):
     return json.loads((TINY / f"{model.name}-heard.json").read_text())[clip.stem]
 
 
-def words_of(text):
-    return re.findall(r"[a-z]+", text.lower())
-
-
 def word_error_rate(reference, heard):
     """In per cent, blind to case and punctuation."""
-    return 100 * jiwer.wer(" ".join(words_of(reference)), " ".join(words_of(heard)))
+    return 100 * jiwer.wer(" ".join(plain_words(reference)), " ".join(plain_words(heard)))

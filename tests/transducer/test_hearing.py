@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from captiond import Beam, DecodingConfig, Greedy, from_pretrained
+from captiond.streaming._word_errors import plain_words
 from tests.support import tiny
 from tests.support.daemon import Daemon
 
@@ -49,7 +50,7 @@ async def test_the_daemon_hears_as_well_as_transformers(folder, tmp_path):
     for decoding in ("greedy", "beam"):
         viewer = await caption(folder, tmp_path / decoding, LECTURE, "--decoding", decoding)
         rates[decoding] = tiny.word_error_rate(tiny.LECTURE_TEXT, viewer.text)
-        words = " ".join(tiny.words_of(viewer.text))
+        words = " ".join(plain_words(viewer.text))
         assert "slowly no no no the light" in words
         assert "slow car carrying water" in words
         ends = [final["end"] for final in viewer.finals if final["text"].endswith(".")]
@@ -78,7 +79,7 @@ def test_any_split_of_the_audio_gives_the_same_events(model, decoding, cuts):
 def test_a_beam_loses_no_words_from_a_quiet_speaker(model):
     quiet = LECTURE * 10 ** (-30 / 20)
     greedy, beam = (transcribe(model, quiet, decoding).text for decoding in (Greedy(), Beam()))
-    assert len(tiny.words_of(beam)) >= len(tiny.words_of(greedy))
+    assert len(plain_words(beam)) >= len(plain_words(greedy))
     assert tiny.word_error_rate(tiny.LECTURE_TEXT, beam) < 10
 
 

@@ -13,6 +13,7 @@ from captiond.protocol import Final, Partial
 from captiond.streaming._glossary_file import parse_glossary
 from captiond.streaming._options import Recognition
 from captiond.streaming._recogniser import load_recogniser
+from captiond.streaming._word_errors import plain_words
 from tests.support import tiny
 
 ARPA = Path(__file__).parents[1] / "fixtures" / "ngrams" / "lecture.arpa"
@@ -95,7 +96,7 @@ def test_the_python_api_applies_a_glossary_and_reports_what_it_cannot_spell(tmp_
 
 def test_a_model_that_knows_few_of_the_words_does_not_spoil_clear_speech(wav2vec2, lecture):
     text = captiond.from_pretrained(wav2vec2, lm=ARPA).transcribe(lecture[: 6 * RATE]).text
-    assert tiny.words_of(text)[:7] == ["good", "morning", "and", "welcome", "to", "the", "class"]
+    assert plain_words(text)[:7] == ["good", "morning", "and", "welcome", "to", "the", "class"]
 
 
 @pytest.mark.parametrize("option", ["glossary", "lm"])
