@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from captiond.daemon._backlog import CAPACITY_SAMPLES, RATE, Audio, Backlog, Item, Marker, Skip
+from captiond.daemon._gathering import GATHER_S, Gathering
 from captiond.daemon._glossary import Glossary
 from captiond.daemon._metrics import RoomMetrics
 from captiond.daemon._thread import Worker
@@ -29,9 +30,6 @@ LAGGING_S = 2.0
 _STRAINED_S = 1.0
 # Long enough that relief is not switched on and off with every burst of speech.
 _CALM_S = 15.0
-# Waking the thread for every packet costs a good part of what recognition does, so audio is gathered for this
-# long, or until it completes a step of the encoder.
-_GATHER_S = 0.16
 _SETUP_PATIENCE_S = 120.0
 _FIRST_RETRY_S, _LAST_RETRY_S = 0.5, 15.0
 # A hung thread cannot be killed, only abandoned. Past this many, only a new process will help.
@@ -68,10 +66,11 @@ class Captioner:
         self._glossary = glossary
         self._metrics = metrics
         self._backlog = Backlog()
+        self._gathering = Gathering()
         self._has_work = asyncio.Event()
+        self._ripe = asyncio.Event()
         self._has_room = asyncio.Event()
         self._done_samples = 0
-        self._beat = 0  # the sample that would have been heard when the monotonic clock began
         self._step: _Step | None = None
         self._last_delay_s = 0.0
         self._relief = 0
@@ -85,6 +84,10 @@ class Captioner:
         return max(self._last_delay_s, self._lag_s)
 
     @property
+    def spare_s(self) -> float:
+        return 0.0 if self._backlog.has_recording else self._gathering.spare_s(time.monotonic())
+
+    @property
     def hung(self) -> bool:
         """True while one step has taken longer than captions may lag."""
         return self._step is not None and time.monotonic() - self._step.began > self.max_lag_s
@@ -96,9 +99,10 @@ class Captioner:
     def hear(self, samples: Floats, *, can_wait: bool) -> None:
         self.queued_samples += len(samples)
         now = time.monotonic()
-        self._beat = self.queued_samples - round(now * RATE)
         self._backlog.hear(samples, now, can_wait=can_wait)
         self._has_work.set()
+        if self._gathering.hear(self.queued_samples, now):
+            self._ripe.set()
 
     def skip(self, samples: int) -> None:
         """Finish the open caption, forget all context and move the clock on."""
@@ -173,6 +177,7 @@ class Captioner:
     def _put(self, item: Skip | Marker) -> None:
         self._backlog.put(item)
         self._has_work.set()
+        self._ripe.set()
 
     async def _recover(self, error: Exception, worker: Worker) -> None:
         self._failed = True
@@ -201,9 +206,7 @@ class Captioner:
             self._failed = False
             if not self._backlog:
                 self._step = None
-                self._has_work.clear()
-                await self._has_work.wait()
-                await asyncio.sleep(self._gather_s(stream))
+                await self._gather()
                 continue
             item = self._backlog.take()
             self._has_room.set()
@@ -218,9 +221,13 @@ class Captioner:
                 self._backlog.put_back(item)
                 raise
 
-    def _gather_s(self, stream: RoomStream) -> float:
-        awaited = stream.awaited_samples
-        return _GATHER_S if awaited is None else min(_GATHER_S, (awaited - self._backlog.samples) / RATE)
+    async def _gather(self) -> None:
+        self._has_work.clear()
+        self._ripe.clear()
+        await self._has_work.wait()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(GATHER_S):
+                await self._ripe.wait()
 
     async def _set_glossary(self, worker: Worker, stream: RoomStream, terms: Sequence[Term]) -> None:
         self._step = self._step or _Step.of(None)
@@ -234,13 +241,14 @@ class Captioner:
         start = self._done_samples
         match item:
             case Audio(samples, _, recorded):
-                stream.keep_beat(self._beat if self.in_company and not recorded else None)
+                stream.keep_beat(self._gathering.beat if self.in_company and not recorded else None)
                 began = time.monotonic()
                 with self._metrics.step.time():
                     events = await worker.call(stream.feed, samples)
                 if not recorded:
                     stream.took(len(samples), time.monotonic() - began)
                 self._done_samples += len(samples)
+                self._gathering.step_at = self._done_samples + (stream.awaited_samples or 0)
                 self._metrics.audio.inc(len(samples) / RATE)
                 await self._transcript.add(events, self._done_samples / RATE)
                 if events:

@@ -37,6 +37,10 @@ class Inlet:
         self._intake = intake
         self._can_wait = False
 
+    @property
+    def spare_s(self) -> float:
+        return self._intake.captioner.spare_s if self is self._intake.inlet else 0.0
+
     def audio(self, samples: Floats, *, held: int = 0) -> None:
         if len(samples):
             self.problem = None

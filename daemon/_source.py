@@ -17,6 +17,10 @@ class AudioSink(Protocol):
     def fault(self, reason: str) -> None:
         """There is no usable audio for now; `reason` is one line with the cause and the remedy."""
 
+    @property
+    def spare_s(self) -> float:
+        """How long a source that can wait may leave its audio unread, to be woken less often."""
+
     async def has_room(self) -> None:
         """Return once the queue has space. A pipe can wait for this; a microphone cannot."""
 

@@ -40,8 +40,20 @@ class Pipe:
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(os.dup(self._descriptor), "rb", 0)
         )
+        emptied = False
+
+        async def read(size: int) -> bytes:
+            nonlocal emptied
+            if emptied and (spare_s := sink.spare_s):
+                transport.pause_reading()
+                await asyncio.sleep(spare_s)
+                transport.resume_reading()
+            data = await reader.read(size)
+            emptied = len(data) < size
+            return data
+
         with closing(transport):
-            await _deliver(reader.read, sink)
+            await _deliver(read, sink)
 
 
 async def _deliver(read: Callable[[int], Awaitable[bytes]], sink: AudioSink) -> None:

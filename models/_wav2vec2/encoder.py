@@ -32,13 +32,14 @@ _WINDOWS: dict[Pace, _Window] = {
     "low": _Window(12, 18, 48),
     "balanced": _Window(24, 12, 54),
     "accurate": _Window(48, 96, 96),
-    "file": _Window(1000, 100, 100),
+    "file": _Window(480, 48, 96),
 }
+_WHOLE_FILE_FRAMES = 1100  # A file's first step is this long, so that a short one is encoded whole.
 _CHUNK_SCALES: dict[Tempo, int] = {"normal": 1, "easy": 2, "hurried": 3}
 _BEFORE_DOUBT = 4  # frames that stay open with a doubtful one, since a symbol may yet move into them
 # Live steps are multiples of this: the int8 kernel takes six rows at a time, and a GPU compiles each length.
 _GRAIN = 6
-_CONVOLVED_FRAMES = 25  # at a time, so that the first layers' wide outputs stay small
+_CONVOLVED_FRAMES = 100  # at a time, so that the first layers' wide outputs stay small
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,11 @@ class ChunkedEncoder:
 
     def _frames_to_next_step(self) -> int:
         """A reader is shown the first look-ahead while it fills; a file can wait for it."""
-        return self._chunk if self._live else self._chunk + self._window.most_lookahead - self._unsettled
+        if self._live:
+            return self._chunk
+        if not self._unsettled:
+            return _WHOLE_FILE_FRAMES
+        return self._chunk + self._window.most_lookahead - self._unsettled
 
     def _convolve(self, count: int) -> None:
         config, samples = self._config, np.concatenate(self._samples)

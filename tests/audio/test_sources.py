@@ -23,6 +23,8 @@ PCM = np.random.default_rng(0).integers(-32768, 32768, 20_000).astype("<i2")
 
 
 class Sink:
+    spare_s = 0.001
+
     def __init__(self):
         self.blocks, self.faults = [], []
         self.space = asyncio.Event()
