@@ -18,28 +18,15 @@ RUNS = ("low", "balanced", "accurate", PEER)
 
 
 def judge(arguments, name: str) -> dict:
+    tool, lectures = arguments.shared / "tools/judge.py", arguments.shared / "speech/lectures.jsonl"
+    judging = [sys.executable, "-B", tool, lectures, "--only", arguments.set, "--seconds", arguments.seconds]
     with tempfile.TemporaryDirectory() as folder:
         if name == PEER:
             command = [HERE / "whisperlivekit_adapter.py", arguments.wlk, arguments.whisper]
         else:
-            command = [
-                "-m",
-                "captiond",
-                "serve",
-                "--model",
-                WAV2VEC2,
-                "--latency",
-                name,
-                "--data-dir",
-                folder,
-            ]
-        judging = [
-            arguments.shared / "tools/judge.py",
-            arguments.shared / "speech/lectures.jsonl",
-            "--only",
-            "clean",
-        ]
-        return json.loads(subprocess.check_output([sys.executable, *judging, "--", sys.executable, *command]))
+            command = ["-m", "captiond", "serve", "--model", WAV2VEC2, "--latency", name]
+            command += ["--data-dir", folder]
+        return json.loads(subprocess.check_output([*judging, "--", sys.executable, *command]))
 
 
 def plot(results: dict, path: Path) -> None:
@@ -69,6 +56,8 @@ def main() -> None:
     parser.add_argument("--wlk", help="WhisperLiveKit's command; see whisperlivekit_adapter.py")
     parser.add_argument("--whisper", help="the converted whisper-tiny")
     parser.add_argument("--only", nargs="*", choices=RUNS, default=RUNS)
+    parser.add_argument("--set", default="clean", help="which speech")
+    parser.add_argument("--seconds", default="300", help="about how much of it")
     parser.add_argument("--results", type=Path, default=Path("build/field.json"))
     parser.add_argument("--plot", type=Path, help="a PNG to write; needs matplotlib")
     arguments = parser.parse_args()

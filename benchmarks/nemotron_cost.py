@@ -29,8 +29,8 @@ from captiond.streaming._recogniser import load_recogniser
 PEER = Path(__file__).with_name("nemotron_peer.py")
 RATE = 16_000
 CHUNK_SAMPLES = 8960
-PACKET_SAMPLES = 1280
-CHUNKS = 16
+PACKET_SAMPLES = 640
+CHUNKS = 32
 WARM_CHUNKS = 2
 CONVERT = "import captiond, sys; captiond.from_pretrained(sys.argv[1], backend='onnx', precision='int8')"
 
@@ -58,11 +58,12 @@ def peer_cost(python, folder, audio):
 
 
 def rooms_cost(recogniser, audio, offsets):
-    """Cores used by whole streams, each fed at the pace of speech from its own thread and start time."""
+    """Cores used by whole streams, each fed as the daemon feeds it, from its own thread and start time."""
     start = time.monotonic()
 
     def room(offset):
         stream = recogniser.stream()
+        stream.keep_beat(-round(offset * RATE) if len(offsets) > 1 else None)
         for first in range(0, len(audio), PACKET_SAMPLES):
             time.sleep(max(0, start + offset + first / RATE - time.monotonic()))
             stream.feed(audio[first : first + PACKET_SAMPLES])
@@ -124,9 +125,8 @@ def main():
         print(f"transformers' encoder  {theirs:.3f}: {theirs / ours:.2f} times ours (at least 2.5)")
         one = rooms_cost(recogniser, audio, [0])
         print(f"one room               {one:.3f} cores (at most 0.25)")
-        for label, offsets in (("in step", [0] * 4), ("out of step", [0, 0.14, 0.28, 0.42])):
-            four = rooms_cost(recogniser, audio, offsets)
-            print(f"{f'four rooms {label}':23}{four:.3f} cores: {four / one:.2f} times one (at most 3)")
+        four = rooms_cost(recogniser, audio, [0, 0.14, 0.28, 0.42])
+        print(f"four rooms             {four:.3f} cores: {four / one:.2f} times one (at most 3)")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,14 @@ class MlxRuntime:
         self._dtype = mx.bfloat16 if precision == "bfloat16" else mx.float32
 
     def compile(
-        self, name: str, build: Build, inputs: Inputs, *, small: bool = False, exact: bool = False
+        self,
+        name: str,
+        build: Build,
+        inputs: Inputs,
+        *,
+        small: bool = False,
+        exact: bool = False,
+        lazy: bool = False,
     ) -> Step:
         device = mx.Device(mx.cpu) if small else mx.default_device()
         # The CPU has no quick bfloat16, and the search wants its scores unrounded.
@@ -37,7 +44,8 @@ class MlxRuntime:
         def step(*arrays: Array) -> list[Array]:
             with lock, mx.stream(device):
                 outputs = run(*(a if isinstance(a, mx.array) else mx.array(a) for a in arrays))
-                mx.eval(outputs)
+                if not lazy:
+                    mx.eval(outputs)
             return outputs
 
         return step

@@ -43,7 +43,14 @@ class Runtime(Protocol):
     def precision(self) -> str: ...
 
     def compile(
-        self, name: str, build: Build, inputs: Inputs, *, small: bool = False, exact: bool = False
+        self,
+        name: str,
+        build: Build,
+        inputs: Inputs,
+        *,
+        small: bool = False,
+        exact: bool = False,
+        lazy: bool = False,
     ) -> Step:
         """Make a step that any thread may call, at any size that `inputs` describes.
 
@@ -55,6 +62,7 @@ class Runtime(Protocol):
                 the length of another axis.
             small: Run on the CPU, so that no search step waits for a GPU.
             exact: Keep float32, whatever the precision.
+            lazy: The results go only to another step on the same thread, so one evaluation may serve both.
 
         The step returns the back end's own arrays: pass caches back as they are, and read the rest with
         `to_numpy`.

@@ -31,7 +31,14 @@ class OnnxRuntime:
         self._threads = threads
 
     def compile(
-        self, name: str, build: Build, inputs: Inputs, *, small: bool = False, exact: bool = False
+        self,
+        name: str,
+        build: Build,
+        inputs: Inputs,
+        *,
+        small: bool = False,
+        exact: bool = False,
+        lazy: bool = False,
     ) -> Step:
         weight_limit = _weight_limit() if self.precision == "int8" and not exact else 0
         identity = (self._checkpoint.revision, name, inputs(2, 3, 5), weight_limit, _source_digest())

@@ -76,8 +76,8 @@ class BufferedEncoder:
         steps, start = self._steps, max(0, self._settled - self._window.left)
         rows = self._features.rows(start * ROWS_PER_FRAME, stop_row)
         count = steps.config.subsampled(len(rows))
-        x = steps.subsample(normalise(rows) if steps.config.normalised else rows, 0, count, len(rows))
-        window, _ = steps.attend(Chunk(x, np.ones((count, count), np.bool_)))
+        masked = steps.mask_rows(normalise(rows) if steps.config.normalised else rows, 0, count, len(rows))
+        window, _ = steps.attend(Chunk(masked, np.ones((count, count), np.bool_)))
         frames = window[self._settled - start :]
         settled = max(0, settle_until - self._settled)
         self._settled += settled

@@ -64,8 +64,10 @@ class CacheAwareEncoder:
     def _step(self, count: int) -> Encoded:
         steps, features = self._steps, self._features
         rows = features.rows(*steps.rows_read(self._done, count))
-        x = steps.subsample(rows, self._done, count, features.count)
-        frames, self._caches = steps.attend(Chunk(x, self._visible(count), self._caches), shared=self._live)
+        chunk = Chunk(
+            steps.mask_rows(rows, self._done, count, features.count), self._visible(count), self._caches
+        )
+        frames, self._caches = steps.attend(chunk, shared=self._live)
         self._done += count
         features.forget(before=steps.rows_read(self._done, 1)[0])
         return Encoded(frames, frames[:0])

@@ -34,7 +34,7 @@ class Caches:
 
 @dataclass(frozen=True)
 class Chunk:
-    x: Array  # `[1, n, width]`, from `subsample`
+    rows: Sequence[Floats]  # from `mask_rows`
     visible: NDArray[np.bool_]  # `[n, keys]`, the cached keys first
     caches: Caches = Caches()
 
@@ -70,6 +70,7 @@ class EncoderSteps:
             lambda: _weights(checkpoint, config, sizes).subsampling(),
             self._subsampling_inputs,
             exact=True,
+            lazy=True,
         )
         self._attend = runtime.compile(
             "encoder for CTC" if ctc else "encoder",
@@ -82,8 +83,8 @@ class EncoderSteps:
         start = ROWS_PER_FRAME * first - (ROWS_PER_FRAME - 1) * self.config.frequency_padding[0]
         return start, start + ROWS_PER_FRAME * (count - 1) + _ROWS_READ
 
-    def subsample(self, rows: Floats, first: int, count: int, total_rows: int) -> Array:
-        """`count` frames from `first`, given those of their `rows_read` that are among the audio's rows."""
+    def mask_rows(self, rows: Floats, first: int, count: int, total_rows: int) -> list[Floats]:
+        """The input for `count` frames from `first`, given those of their `rows_read` that the audio has."""
         start, stop = self.rows_read(first, count)
         padded = np.zeros((1, stop - start, self.config.mels, 1), np.float32)
         padded[0, max(0, -start) :, :, 0][: len(rows)] = rows
@@ -93,7 +94,7 @@ class EncoderSteps:
             total = self.config.halved(total)
             places = np.arange(start, start + length)[:, None, None]
             masks.append(((places >= 0) & (places < total)).astype(np.float32))
-        return self._subsample(padded, *masks)[0]
+        return [padded, *masks]
 
     def attend(self, chunk: Chunk, *, shared: bool = False) -> tuple[Floats, Caches]:
         """The frames `[n, columns]` and the next caches. If `shared`, other threads' chunks may join in."""
@@ -106,7 +107,7 @@ class EncoderSteps:
         # Distances beyond the table belong to keys that are hidden.
         places = (distances - self._distances.start).clip(0, len(self._distances) - 1).astype(np.int32)
         mask = np.where([chunk.visible[None] for chunk in chunks], np.float32(0), _HIDDEN)
-        x = self._stack([(chunk.x, 0) for chunk in chunks])
+        x = self._stack([(self._subsample(*chunk.rows)[0], 0) for chunk in chunks])
         caches = [
             self._stack([(chunk.caches.arrays[index], chunk.caches.row) for chunk in chunks])
             for index in range(len(chunks[0].caches.arrays))
