@@ -27,6 +27,7 @@ class Wav2Vec2:
             runtime,
             # Rounding in the convolutions does several times the harm that it does in the transformer.
             runtime.compile("features", partial(build, "features"), self._feature_inputs, exact=True),
+            runtime.compile("position", partial(build, "position"), self._position_inputs, exact=True),
             runtime.compile("transformer", partial(build, "transformer"), self._transformer_inputs),
         )
 
@@ -36,6 +37,9 @@ class Wav2Vec2:
     def _feature_inputs(self, _batch: int, frames: int, _context: int) -> list[Input]:
         width = self._config.conv_kernel[0]
         return [Input((1, self._config.samples_for(frames), 1)), Input((1, width)), Input((width, width))]
+
+    def _position_inputs(self, _batch: int, frames: int, _context: int) -> list[Input]:
+        return [Input((frames, self._config.hidden_size))]
 
     def _transformer_inputs(self, _batch: int, frames: int, context: int) -> list[Input]:
         config = self._config

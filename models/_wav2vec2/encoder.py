@@ -21,21 +21,26 @@ from captiond.models._wav2vec2.position import PositionSums
 
 @dataclass(frozen=True)
 class _Window:
-    """Lengths in frames of 20 ms."""
+    """Lengths in frames of 20 ms.
 
+    The `first` step is long. Live, the level must be judged on speech, and not on the silence before it; and
+    a short file is encoded whole.
+    """
+
+    first: int
     chunk: int
     least_lookahead: int
     most_lookahead: int
 
 
 _WINDOWS: dict[Pace, _Window] = {
-    "low": _Window(12, 18, 48),
-    "balanced": _Window(24, 12, 54),
-    "accurate": _Window(48, 96, 96),
-    "file": _Window(480, 48, 96),
+    "low": _Window(48, 12, 18, 48),
+    "balanced": _Window(48, 24, 12, 54),
+    "accurate": _Window(48, 48, 96, 96),
+    "file": _Window(1100, 480, 48, 96),
 }
-_WHOLE_FILE_FRAMES = 1100  # A file's first step is this long, so that a short one is encoded whole.
 _CHUNK_SCALES: dict[Tempo, int] = {"normal": 1, "easy": 2, "hurried": 3}
+_LAST_FRAMES = 8  # of a chunk. The others are convolved while these are spoken, so the step is over sooner.
 _BEFORE_DOUBT = 4  # frames that stay open with a doubtful one, since a symbol may yet move into them
 # Live steps are multiples of this: the int8 kernel takes six rows at a time, and a GPU compiles each length.
 _GRAIN = 6
@@ -46,6 +51,7 @@ _CONVOLVED_FRAMES = 100  # at a time, so that the first layers' wide outputs sta
 class Steps:
     runtime: Runtime
     features: Step
+    position: Step
     transformer: Step
 
 
@@ -61,20 +67,22 @@ class ChunkedEncoder:
         self._waiting = max(0, config.samples_for(1) - config.frame_samples) if self._live else 0
         self._samples: list[Floats] = [np.zeros(self._waiting, np.float32)]
         self._features = np.zeros((0, config.hidden_size), np.float32)
+        self._fresh = self._features  # convolved since the last step
         self._position = PositionSums(config)
         self._history = History(config, steps.runtime)
 
     @property
     def awaited_samples(self) -> int:
-        return self._config.samples_for(self._frames_to_next_step()) - self._waiting
+        return self._config.samples_for(max(1, self._frames_to_next_step())) - self._waiting
 
     def feed(self, samples: Floats) -> list[Encoded]:
         self._samples.append(samples)
         self._waiting += len(samples)
         steps = []
-        while self.awaited_samples <= 0:
-            self._convolve(self._waiting + self.awaited_samples)
-            steps.append(self._attend())
+        while self._waiting >= (needed := self._config.samples_for(self._frames_to_convolve())):
+            self._convolve(needed)
+            if self._frames_to_next_step() <= 0:
+                steps.append(self._attend())
         return steps
 
     def settle(self) -> list[Encoded]:
@@ -83,44 +91,49 @@ class ChunkedEncoder:
     def finish(self) -> list[Encoded]:
         if self._waiting >= self._config.samples_for(1):
             self._convolve(self._waiting)
-        return [self._attend(last=True)] if self._unsettled else []
+        return [self._attend(last=True)] if len(self._features) + len(self._fresh) else []
 
     def set_tempo(self, tempo: Tempo) -> None:
         self._chunk = self._window.chunk * _CHUNK_SCALES[tempo]
 
-    @property
-    def _unsettled(self) -> int:
-        return len(self._features)
-
     def _frames_to_next_step(self) -> int:
-        """A reader is shown the first look-ahead while it fills; a file can wait for it."""
-        if self._live:
-            return self._chunk
-        if not self._unsettled:
-            return _WHOLE_FILE_FRAMES
-        return self._chunk + self._window.most_lookahead - self._unsettled
+        if not len(self._features):
+            frames = self._window.first
+        elif self._live:
+            frames = self._chunk
+        else:
+            frames = self._chunk + self._window.most_lookahead - len(self._features)
+        return frames - len(self._fresh)
+
+    def _frames_to_convolve(self) -> int:
+        frames = self._frames_to_next_step()
+        early = self._live and len(self._features) > 0 and frames > _LAST_FRAMES
+        return frames - _LAST_FRAMES if early else max(1, frames)
 
     def _convolve(self, count: int) -> None:
         config, samples = self._config, np.concatenate(self._samples)
         frames = (count - config.samples_for(1)) // config.frame_samples + 1
         normalised, *statistics = self._level.normalise(samples[:count])
-        parts = [self._features]
+        parts = [self._fresh]
         for first in range(0, frames, _CONVOLVED_FRAMES):
             block = normalised[:, first * config.frame_samples :][:, : config.samples_for(_CONVOLVED_FRAMES)]
-            features, terms = map(self._steps.runtime.to_numpy, self._steps.features(block, *statistics))
-            parts.append(features)
-            self._position.add(terms)
-        self._features = np.concatenate(parts)
+            parts += map(self._steps.runtime.to_numpy, self._steps.features(block, *statistics))
+        self._fresh = np.concatenate(parts)
         self._samples = [samples[frames * config.frame_samples :]]
         self._waiting = len(self._samples[0])
 
     def _attend(self, *, last: bool = False) -> Encoded:
-        logits, *fresh = self._steps.transformer(self._features, self._position.read(), *self._history.read())
-        logits = self._steps.runtime.to_numpy(logits)
+        steps = self._steps
+        for first in range(0, len(self._fresh), _CONVOLVED_FRAMES):
+            (terms,) = steps.position(self._fresh[first : first + _CONVOLVED_FRAMES])
+            self._position.add(steps.runtime.to_numpy(terms))
+        features, self._fresh = np.concatenate([self._features, self._fresh]), self._fresh[:0]
+        logits, *keys_and_values = steps.transformer(features, self._position.read(), *self._history.read())
+        logits = steps.runtime.to_numpy(logits)
         settling = len(logits) if last else self._count_settling(logits)
-        self._features = self._features[settling:]
+        self._features = features[settling:]
         self._position.drop(settling)
-        self._history.add(fresh, settling)
+        self._history.add(keys_and_values, settling)
         return Encoded(logits[:settling], logits[settling:])
 
     def _count_settling(self, logits: Floats) -> int:

@@ -1,4 +1,4 @@
-"""The wav2vec2 network, as two steps: samples to features, and features to logits."""
+"""The wav2vec2 network, as three steps: samples to features, those to position terms, and both to logits."""
 
 import re
 
@@ -15,7 +15,7 @@ _RENAMES = (
     (r"^wav2vec2\.feature_extractor\.", "features."),
     (r"^wav2vec2\.feature_projection\.", "features."),
     (r"^wav2vec2\.encoder\.pos_conv_embed\.conv\.bias", "transformer.position_bias"),
-    (r"^wav2vec2\.encoder\.pos_conv_embed\.conv\.", "features.position."),
+    (r"^wav2vec2\.encoder\.pos_conv_embed\.conv\.", "position.conv."),
     (r"^wav2vec2\.encoder\.", "transformer."),
     (r"^lm_head\.", "transformer.lm_head."),
     (r"\.feed_forward\.", "."),
@@ -51,33 +51,41 @@ class ConvLayer(Module):
 class Features(Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self._run = config.position_run
         self._group_norm = config.feat_extract_norm == "group"
         self.conv_layers = [ConvLayer(config, index) for index in range(len(config.conv_dim))]
         self.layer_norm = nn.LayerNorm(config.conv_dim[-1], config.layer_norm_eps)
         self.projection = nn.Linear(config.conv_dim[-1], config.hidden_size)
-        width, groups = config.hidden_size, config.num_conv_pos_embedding_groups
-        self.position = nn.Conv1d(width, width, config.num_conv_pos_embeddings, groups=groups, bias=False)
 
     def __call__(self, samples: mx.array, mean: mx.array, spread: mx.array) -> list[mx.array]:
-        """`[1, samples, 1]` -> features `[frames, hidden]`, and their terms of the position convolution.
-
-        That convolution is linear and wide, so each frame is multiplied by its taps once, here, and the
-        stream adds the terms to the frames that they reach. The product sums each run of neighbouring taps,
-        so the terms are `[groups, frames + run - 1, runs * channels]`.
-        """
+        """`[1, samples, 1]` -> `[frames, hidden]`."""
         first, *rest = self.conv_layers
         x = first.group_normed(samples, mean, spread) if self._group_norm else first(samples)
         for layer in rest:
             x = layer(x)
-        features = self.projection(self.layer_norm(x[0]))
+        return [self.projection(self.layer_norm(x[0]))]
+
+
+class Position(Module):
+    """The position convolution is linear and wide, so each frame is multiplied by its taps only once.
+
+    The stream adds the terms to the frames that they reach.
+    """
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self._run = config.position_run
+        width, groups = config.hidden_size, config.num_conv_pos_embedding_groups
+        self.conv = nn.Conv1d(width, width, config.num_conv_pos_embeddings, groups=groups, bias=False)
+
+    def __call__(self, features: mx.array) -> list[mx.array]:
+        """`[frames, hidden]` -> `[groups, frames + run - 1, runs * channels]`, each run of taps summed."""
         grouped = features.reshape(len(features), len(self.taps), -1).swapaxes(0, 1)
         delayed = [mx.pad(grouped, [(0, 0), (tap, self._run - 1 - tap), (0, 0)]) for tap in range(self._run)]
-        return [features, mx.concatenate(delayed, axis=2) @ self.taps]
+        return [mx.concatenate(delayed, axis=2) @ self.taps]
 
     def arrange_taps(self) -> None:
-        """Lay the position convolution out as `[groups, run * inputs, runs * outputs]`, latest tap first."""
-        weight = self.pop("position").weight
+        """Lay the weights out as `[groups, run * inputs, runs * outputs]`, latest tap first."""
+        weight = self.pop("conv").weight
         _, width, channels = weight.shape
         taps = weight[:, ::-1].reshape(-1, channels, width // self._run, self._run, channels)
         self.taps = taps.transpose(0, 3, 4, 2, 1).reshape(len(taps), self._run * channels, -1)
@@ -149,9 +157,10 @@ class Transformer(Module):
 
 def load_network(checkpoint: Checkpoint, config: Config) -> Module:
     network = Module()
-    network["features"], network["transformer"] = Features(config), Transformer(config)
+    network["features"], network["position"] = Features(config), Position(config)
+    network["transformer"] = Transformer(config)
     network.load_checked(checkpoint.name, _sanitize(checkpoint.tensors()))
-    network["features"].arrange_taps()
+    network["position"].arrange_taps()
     return network
 
 

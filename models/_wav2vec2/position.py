@@ -18,7 +18,7 @@ class PositionSums:
         self._frames = 0
 
     def add(self, terms: Floats) -> None:
-        """Take the terms of new frames, as `Features` gives them."""
+        """Take the terms of new frames, as `Position` gives them."""
         groups, rows, _ = terms.shape
         frames = rows - (self._run - 1)
         self._sums = np.pad(self._sums, [(0, 0), (0, frames), (0, 0)])
