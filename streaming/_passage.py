@@ -113,9 +113,8 @@ class Passage:
 
         if self._has_paused(edge, whole + unfinished):
             self._speech_is_open = False
-            events += self._close_at(
-                shown[-1].end + _AFTER_LAST_WORD if shown else 0, lookahead, sentence=True
-            )
+            cut = shown[-1].end + _AFTER_LAST_WORD if shown else 0
+            events += self._close_at(cut, lookahead, sentence=True)
             shown = []
         self._shown_until = shown[-1].end if shown else 0
         return events + self._captions.show(shown)
@@ -143,9 +142,8 @@ class Passage:
         """
         if not self._shown_until or not 0 < self._longest_lookahead <= _SHORT_LOOKAHEAD:
             return []
-        frames = np.concatenate([step.settled, step.tentative])[
-            self.reader.frames_read - self._settled_frames :
-        ]
+        used = self.reader.frames_read - self._settled_frames
+        frames = np.concatenate([step.settled, step.tentative])[used:]
         whole, unfinished = self._peek(frames)
         words = [word for word in whole if word.start < self._shown_until]
         if not words or not self._captions.is_due(words) or any(word.confidence < _SURE for word in words):
