@@ -30,8 +30,8 @@ _MEMORY = _samples(30)
 _CTC_PAUSE, _TRANSDUCER_PAUSE = _samples(0.4), _samples(0.8)
 # At the very edge of the audio a model ends words that are only half spoken, so that much is not read.
 _UNREAD_EDGE = _samples(0.06)
-# A word whose end the model has not marked is shown once this much follows it.
-_AFTER_UNFINISHED_WORD = _samples(0.32)
+# A word that is unsure, or whose end the model has not marked, is shown once this much follows it.
+_AFTER_OPEN_WORD = _samples(0.32)
 # A caption that is due ends early, with words from the look-ahead, only if they are this sure.
 _SURE = 0.9
 # It uses no more of the look-ahead than this after its last word, since the next may be starting unnoticed.
@@ -109,13 +109,15 @@ class Passage:
         events += settled
         edge = self.reader.timeline.sample(self.reader.frames_read + len(lookahead))
         whole, unfinished = self._peek(lookahead)
-        shown = whole + [word for word in unfinished if edge - word.end >= _AFTER_UNFINISHED_WORD]
+        shown = whole + [word for word in unfinished if edge - word.end >= _AFTER_OPEN_WORD]
 
         if self._has_paused(edge, whole + unfinished):
             self._speech_is_open = False
             cut = shown[-1].end + _AFTER_LAST_WORD if shown else 0
             events += self._close_at(cut, lookahead, sentence=True)
             shown = []
+        while shown and shown[-1].confidence < _SURE and edge - shown[-1].end < _AFTER_OPEN_WORD:
+            shown.pop()
         self._shown_until = shown[-1].end if shown else 0
         return events + self._captions.show(shown)
 
@@ -133,7 +135,7 @@ class Passage:
     def _has_paused(self, edge: int, guessed: Sequence[TimedWord]) -> bool:
         if edge - self._speech.last_speech < self._pause:
             return False
-        return not guessed or edge - guessed[-1].end >= _AFTER_UNFINISHED_WORD
+        return not guessed or edge - guessed[-1].end >= _AFTER_OPEN_WORD
 
     def _close_if_due(self, step: Encoded) -> Events:
         """End a long caption after the words that the last step showed, as this step hears them.

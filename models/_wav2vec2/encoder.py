@@ -37,14 +37,14 @@ _WINDOWS: dict[Pace, _Window] = {
     "low": _Window(48, 12, 18, 48),
     "balanced": _Window(48, 24, 12, 54),
     "accurate": _Window(48, 48, 96, 96),
-    "file": _Window(1100, 480, 48, 96),
+    "file": _Window(1100, 600, 48, 48),
 }
 _CHUNK_SCALES: dict[Tempo, int] = {"normal": 1, "easy": 2, "hurried": 3}
 _LAST_FRAMES = 8  # of a chunk. The others are convolved while these are spoken, so the step is over sooner.
 _BEFORE_DOUBT = 4  # frames that stay open with a doubtful one, since a symbol may yet move into them
 # Live steps are multiples of this: the int8 kernel takes six rows at a time, and a GPU compiles each length.
 _GRAIN = 6
-_CONVOLVED_FRAMES = 100  # at a time, so that the first layers' wide outputs stay small
+_CONVOLVED_FRAMES = 25  # at a time, so that the first layers' wide outputs stay small
 
 
 @dataclass(frozen=True)
