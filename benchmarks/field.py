@@ -14,7 +14,13 @@ from speech import WAV2VEC2
 
 HERE = Path(__file__).parent
 PEER = "WhisperLiveKit"
-RUNS = ("low", "balanced", "accurate", PEER)
+STYLES = {
+    "low": ("#2b5fad", "^"),
+    "balanced": ("#0b6b62", "o"),
+    "accurate": ("#6b4a9b", "s"),
+    PEER: ("#a4501e", "D"),
+}
+RUNS = tuple(STYLES)
 
 
 def judge(arguments, name: str) -> dict:
@@ -33,18 +39,17 @@ def plot(results: dict, path: Path) -> None:
     import matplotlib.pyplot as plt
 
     figure, axes = plt.subplots(figsize=(7, 3.6), layout="constrained")
-    for name, result in results.items():
-        colour = "#a4501e" if name == PEER else "#0b6b62"
+    for name in (name for name in RUNS if name in results):
+        result = results[name]
+        colour, marker = STYLES[name]
         delays = result["settled_p50"], result["settled_p95"]
-        axes.plot(delays, [result["wer"]] * 2, color=colour, marker="o", markevery=[0])
-        label = f"{name if name == PEER else f'captiond {name}'}, {result['cpu']} cores"
-        axes.annotate(
-            label, (delays[1], result["wer"]), (6, 0), textcoords="offset points", va="center", size=9
-        )
-    ticks = [0.25, 0.5, 1, 2, 4, 8, 16, 32]
-    axes.set(xscale="log", xlim=(0.25, 200), ylabel="Word errors (%)")
+        label = f"{name if name == PEER else f'captiond {name}'}, {result['cpu']:.2f} cores"
+        axes.plot(delays, [result["wer"]] * 2, color=colour, marker=marker, markevery=[0], label=label)
+    axes.legend(loc="lower right", frameon=False)
+    ticks = [0.25, 0.5, 1, 2, 4, 8, 16, 32, 64]
+    axes.set(xscale="log", xlim=(0.22, 100), ylim=(0, 10), ylabel="Word errors (%)")
     axes.set_xticks(ticks, labels=map(str, ticks))
-    axes.set_xlabel("Seconds until a word settles: median (dot) to 95th percentile")
+    axes.set_xlabel("Seconds until a word settles: median (marker) to 95th percentile")
     axes.minorticks_off()
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
