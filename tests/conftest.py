@@ -1,4 +1,5 @@
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -16,6 +17,9 @@ settings.load_profile("seeded")
 # A developer's own settings must not reach the commands under test.
 for name in [name for name in os.environ if name.startswith("CAPTIOND_") and name != "CAPTIOND_CACHE_DIR"]:
     del os.environ[name]
+
+# A background job ignores Ctrl-C, and so would the commands under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
