@@ -21,8 +21,12 @@ class Clip:
 
 
 def read_clips(shared: Path, name: str, seconds: float = math.inf) -> list[Clip]:
+    return read_folder(shared / "speech", name, seconds)
+
+
+def read_folder(folder: Path, name: str, seconds: float = math.inf) -> list[Clip]:
     """The clips of one set, in order, up to about `seconds`."""
-    clips, total, folder = [], 0.0, shared / "speech"
+    clips, total = [], 0.0
     for entry in map(json.loads, (folder / "lectures.jsonl").read_text().splitlines()):
         if entry["set"] == name and total < seconds:
             clips.append(Clip(soundfile.read(folder / entry["path"], dtype="float32")[0], entry["text"]))

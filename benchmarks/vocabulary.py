@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import jiwer
-from speech import WAV2VEC2, Clip, joined, plain_words, read_clips
+from speech import WAV2VEC2, Clip, joined, plain_words, read_folder
 
 from captiond.decoder._scoring.language_model import LanguageModel
 from captiond.decoder._scoring.terms import Term
@@ -134,13 +134,13 @@ def searches(greedy, language_model, rare: list[str], irrelevant: list[str]) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lm", type=Path, help="the Sphinx trigram, as an ARPA file")
-    parser.add_argument("shared", type=Path, nargs="?", default=Path("../shared"))
+    parser.add_argument("--speech", type=Path, default=Path("../shared/speech"))
     parser.add_argument("--model", default=WAV2VEC2)
     parser.add_argument("--precision", default="auto", choices=["auto", "float32", "int8"])
     parser.add_argument("--tapes", type=Path, help="keep the encoder's steps in this file between runs")
     args = parser.parse_args()
 
-    sets = {name: read_clips(args.shared, name) for name in SETS}
+    sets = {name: read_folder(args.speech, name) for name in SETS}
     rare, irrelevant = glossaries(args.lm, [clip for clips in sets.values() for clip in clips])
     tapes = pickle.loads(args.tapes.read_bytes()) if args.tapes and args.tapes.exists() else {}
     trigram = LanguageModel(args.lm)
