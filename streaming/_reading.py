@@ -15,6 +15,7 @@ from captiond.streaming._respelling import Respeller, TermIndex
 from captiond.streaming._timeline import Timeline
 from captiond.streaming._voice import SpeechLog
 from captiond.streaming._words import TimedToken, TimedWord, WordBuilder
+from captiond.streaming.languages import AUTO, normalise
 
 _UNSURE = 0.8
 
@@ -25,6 +26,7 @@ class Recipe:
 
     Attributes:
         spare_beam: Takes over from a greedy search if a glossary arrives; None where greedy was asked for.
+        language: A normalised code; None leaves it to the model.
     """
 
     model: AcousticModel
@@ -33,10 +35,20 @@ class Recipe:
     language_model: LanguageModel | None = None
     guide: Guide | None = None
     term_index: TermIndex = field(default_factory=TermIndex)
+    language: str | None = None
 
     @property
     def unspellable(self) -> list[str]:
         return list(self.guide.unspellable) if self.guide else []
+
+    def with_language(self, code: str | None) -> "Recipe":
+        """This recipe for another language.
+
+        Raises:
+            UsageError: The model does not speak it.
+        """
+        language = None if code is None else normalise(code)
+        return replace(self, language=None if language == AUTO else language)
 
     def with_terms(self, terms: Sequence[Term]) -> "Recipe":
         """This recipe with another glossary.

@@ -19,6 +19,25 @@ from captiond.streaming._stream import RoomStream
 from captiond.streaming._vocabulary import Vocabulary, load_vocabulary, report_unspellable
 
 
+class Finals(Iterator[Final]):
+    """A final for each sentence of a recording."""
+
+    def __init__(self, recipe: Recipe, audio: Iterable[Floats]) -> None:
+        self._recipe = recipe
+        words = read_words(recipe, audio)
+        self._sentences = enumerate(
+            split_sentences(words, SentenceConfig(), Casing(recipe.model.alphabet)), 1
+        )
+
+    def __next__(self) -> Final:
+        return make_final(*next(self._sentences))
+
+    @property
+    def language(self) -> str | None:
+        """Known once the first final has come."""
+        return self._recipe.language
+
+
 class Recogniser:
     def __init__(self, loaded: LoadedModel, options: Recognition, vocabulary: Vocabulary) -> None:
         self.model, self.name, self.description = loaded.model, loaded.name, loaded.description
@@ -30,24 +49,24 @@ class Recogniser:
             options.search(transducer=transducer),
             spare_beam=spare if isinstance(spare, Beam) else None,
             language_model=vocabulary.language_model,
-        ).with_terms(vocabulary.terms)
+        )
+        self._recipe = self._recipe.with_terms(vocabulary.terms).with_language(options.language)
         report_unspellable(self._recipe.unspellable)
 
     def recipe(self) -> Recipe:
         return self._recipe
 
-    def stream(self, terms: Sequence[Term] = ()) -> RoomStream:
-        return RoomStream(self._recipe.with_terms(terms), self._options.latency)
+    def stream(self, terms: Sequence[Term] = (), language: str | None = None) -> RoomStream:
+        recipe = self._recipe.with_terms(terms).with_language(language or self._options.language)
+        return RoomStream(recipe, self._options.latency)
 
-    def transcribe(self, audio: Iterable[Floats]) -> Iterator[Final]:
-        """A final for each sentence of a recording."""
-        sentences = split_sentences(
-            read_words(self.recipe(), audio), SentenceConfig(), Casing(self.model.alphabet)
-        )
-        return (make_final(seq, words) for seq, words in enumerate(sentences, 1))
+    def transcribe(self, audio: Iterable[Floats]) -> Finals:
+        return Finals(self._recipe, audio)
 
 
-def load_recogniser(options: Recognition, *, live: bool = True) -> Recogniser:
+def load_recogniser(
+    options: Recognition, *, live: bool = True, languages: Sequence[str | None] = ()
+) -> Recogniser:
     """Load the model, downloading and converting it if need be. Progress goes to standard error."""
     options.search(transducer=False)  # Contradictions should not wait for a download.
     vocabulary = load_vocabulary(options, live=live)

@@ -74,6 +74,25 @@ class RoomStream(Stream):
             return None
         return self._passage.awaited_samples - self._blocks.held
 
+    @property
+    def language(self) -> str | None:
+        """The code of the captions' language; None until it is detected."""
+        return self._recipe.language
+
+    @property
+    def warning(self) -> str | None:
+        """A line for the lecturer, while the captions are probably wrong."""
+        return None
+
+    def set_language(self, language: str | None) -> list[Partial | Final]:
+        """Flush the words so far, and go on in this language.
+
+        Raises:
+            UsageError: The model does not speak it.
+        """
+        self._recipe = self._recipe.with_language(language)
+        return self._end_passage()
+
     def keep_beat(self, sample: int | None) -> None:
         """Name a sample that was heard at the same instant as the one that the other rooms name.
 
