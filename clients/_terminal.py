@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import AsyncIterable
+from itertools import accumulate
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from captiond._lines import wrap
 from captiond.protocol import Correction, Event, Final, Hello, Lecture, Partial, Status
 
 # What a terminal would obey rather than show: C0 and C1 controls, line separators, direction overrides.
@@ -46,9 +48,14 @@ async def _show_live(events: AsyncIterable[Event], console: Console) -> None:
                     partial, state = Text(), _state(event)
                 case Status():
                     state = _state(event)
-            live.update(Group(partial, state), refresh=True)
+            live.update(Group(_wrapped(partial, console.width), state), refresh=True)
             if line := _line(event):
-                console.print(Text(line))
+                console.print(_wrapped(Text(line), console.width))
+
+
+def _wrapped(text: Text, width: int) -> Text:
+    """Rich breaks lines only at spaces, or else anywhere, which is wrong for Chinese, Japanese and Thai."""
+    return Text("\n").join(text.divide(accumulate(map(len, wrap(text.plain, width)[:-1]))))
 
 
 async def _show_plain(events: AsyncIterable[Event], console: Console) -> None:

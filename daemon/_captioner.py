@@ -6,7 +6,7 @@ import asyncio
 import logging
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,6 +18,7 @@ from captiond.daemon._thread import Worker
 from captiond.daemon._transcript import Transcript
 from captiond.decoder._types import Floats
 from captiond.errors import CaptiondError
+from captiond.protocol import Final, Partial
 
 if TYPE_CHECKING:
     from captiond.decoder._scoring.terms import Term
@@ -61,6 +62,9 @@ class Captioner:
         self.started = asyncio.Event()
         self.queued_samples = 0
         self.in_company = False  # Other rooms use the same model.
+        self.language: str | None = None  # As the settings have it; the stream knows what is in use.
+        self._language_refusal = ""
+        self._stream_warning: str | None = None
         self._room = room
         self._transcript = transcript
         self._glossary = glossary
@@ -82,6 +86,10 @@ class Captioner:
     @property
     def delay_s(self) -> float:
         return max(self._last_delay_s, self._lag_s)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for warning in (self._language_refusal, self._stream_warning) if warning]
 
     @property
     def spare_s(self) -> float:
@@ -110,7 +118,7 @@ class Captioner:
         self._put(Skip(samples))
 
     def wake(self) -> None:
-        """Take up a changed glossary now, even if no audio comes."""
+        """Take up a changed glossary or language now, even if no audio comes."""
         self._has_work.set()
 
     async def has_room(self) -> None:
@@ -198,10 +206,17 @@ class Captioner:
             await worker.call(stream.skip, self._done_samples)
         relief = 0
         terms: Sequence[Term] = ()
+        language: str | None = None
         while True:
             if terms is not self._glossary.terms:
                 terms = self._glossary.terms
                 await self._set_glossary(worker, stream, terms)
+            if language != self.language:
+                language = self.language
+                await self._set_language(worker, stream, language)
+                continue  # It may have changed again meanwhile.
+            self._transcript.set_language(stream.language)
+            self._stream_warning = stream.warning
             self.started.set()
             self._failed = False
             if not self._backlog:
@@ -237,6 +252,22 @@ class Captioner:
         except CaptiondError as error:
             self._glossary.refused(str(error))
 
+    async def _set_language(self, worker: Worker, stream: RoomStream, language: str | None) -> None:
+        self._step = self._step or _Step.of(None)
+        try:
+            async with asyncio.timeout(_SETUP_PATIENCE_S):
+                events = await worker.call(stream.set_language, language)
+        except CaptiondError as error:
+            self._language_refusal = f"The room's language is not in force: {error}"
+            log.warning("Room %s: the language is not in force: %s", self._room, error)
+        else:
+            self._language_refusal = ""
+            await self._transcript.add(events, self._done_samples / RATE)
+
+    async def _add(self, events: Iterable[Partial | Final], stream: RoomStream) -> None:
+        self._transcript.set_language(stream.language)  # These very words may have shown what it is.
+        await self._transcript.add(events, self._done_samples / RATE)
+
     async def _do(self, item: Item, worker: Worker, stream: RoomStream) -> None:
         start = self._done_samples
         match item:
@@ -250,12 +281,12 @@ class Captioner:
                 self._done_samples += len(samples)
                 self._gathering.step_at = self._done_samples + (stream.awaited_samples or 0)
                 self._metrics.audio.inc(len(samples) / RATE)
-                await self._transcript.add(events, self._done_samples / RATE)
+                await self._add(events, stream)
                 if events:
                     self._last_delay_s = self._lag_s
                     self._metrics.delay.observe(self._last_delay_s)
             case Skip(samples, lost):
-                await self._transcript.add(await worker.call(stream.skip, samples), start / RATE)
+                await self._add(await worker.call(stream.skip, samples), stream)
                 self._done_samples += samples
                 if lost:
                     log.warning("Room %s: %.1f s of audio were not captioned.", self._room, samples / RATE)

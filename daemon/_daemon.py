@@ -77,7 +77,11 @@ class Daemon:
         # Imported here, in the loading thread, so that the page is up before MLX is.
         from captiond.streaming._recogniser import load_recogniser
 
-        return load_recogniser(self.settings.recognition)
+        languages = [room.language for room in self.settings.rooms.values()]
+        recogniser = load_recogniser(self.settings.recognition, languages=languages)
+        for language in filter(None, languages):
+            recogniser.stream(language=language)  # It raises for one that the model lacks.
+        return recogniser
 
     async def _open_room(self, name: str, *, strict: bool = False) -> None:
         room = Room(name, self.settings, self._shared)

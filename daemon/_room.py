@@ -86,6 +86,10 @@ class Room:
         self.feed.set_title(own.title)
         self.feed.set_code(self._shared.folder.code(self.name, own.code))
         self.captioner.max_lag_s = settings.max_lag
+        language = self.captioner.language = own.language or settings.recognition.language
+        self.captioner.wake()
+        if not self.captioner.started.is_set():
+            self.feed.set_language(None if language == "auto" else language)
         self.transcript.break_s = 60 * settings.lecture_break
         await self.glossary.use(own.glossary, strict=strict)
         if not self.input or (own.input, own.channel) != (before.input, before.channel):

@@ -65,6 +65,7 @@ class DaemonSite(Site):
 
     def _about(self, room: Room) -> dict[str, Any]:
         warnings = [self.settings_warning, self._shared.folder.warning, *self._shared.archive.warnings]
+        warnings += room.captioner.warnings
         return {"model": self.model, "link": self.link(room.feed), "warnings": list(filter(None, warnings))}
 
     async def _past_lecture(self, feed: Feed, name: str, lecture: str) -> Response:

@@ -24,6 +24,13 @@ REMOTE = "remote"
 _Name = Annotated[str, Meta(pattern=ROOM_NAME, description="up to 64 letters, digits, dots, dashes or _")]
 _Code = Annotated[str, Meta(pattern=r"^([A-Za-z0-9][ -]?){6,64}\Z", description="6 to 64 letters or digits")]
 _Language = Annotated[str, Meta(pattern=r"^[a-z]{2,3}-[A-Za-z]{2,4}\Z", description='like "en-US"')]
+_Spoken = Annotated[
+    str,
+    Meta(
+        pattern=r"^(auto|[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3})\Z",
+        description='like "de", "pt-BR" or "auto"',
+    ),
+]
 
 
 class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -33,7 +40,8 @@ class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     glossary: Path | None = None
     code: _Code | None = None
     meetings: tuple[str, ...] = ()
-    meeting_language: _Language = "en-US"
+    meeting_language: _Language | None = None
+    language: _Spoken | None = None
 
 
 class Settings(SiteSettings, frozen=True, kw_only=True):
@@ -52,7 +60,8 @@ class _Shorthands(Struct, frozen=True):
     room: _Name | None = None
 
 
-_ROOM_KEYS = RoomSettings.__struct_fields__
+# At the top level, `language` is the recogniser's: the default of every room, and so of none in particular.
+_ROOM_KEYS = tuple(key for key in RoomSettings.__struct_fields__ if key != "language")
 _RECOGNITION_KEYS = tuple(f.name for f in dataclasses.fields(Recognition) if f.name not in _ROOM_KEYS)
 _OWN_KEYS = tuple(key for key in Settings.__struct_fields__ if key != "recognition")
 # The top level of the file is flat, like the flags: each key belongs to one of these.

@@ -81,6 +81,9 @@ class Transcript:
                 else:
                     self._feed.publish(replace(event, seq=self._feed.last_seq + 1))
 
+    def set_language(self, language: str | None) -> None:
+        self._feed.set_language(language)
+
     async def salvage(self, now_s: float) -> None:
         """The recogniser has failed: the words already on readers' screens become a final."""
         async with self._turn:
@@ -156,7 +159,10 @@ class Transcript:
     async def _append(self, final: Final) -> None:
         words = tuple(replace(w, start=self._time(w.start), end=self._time(w.end)) for w in final.words)
         start, end = self._time(final.start), self._time(final.end)
-        final = replace(final, seq=self._feed.last_seq + 1, start=start, end=end, words=words)
+        language = "en" if final.kind == "gap" else self._feed.language
+        final = replace(
+            final, seq=self._feed.last_seq + 1, start=start, end=end, words=words, language=language
+        )
         self._last_s = max(self._last_s, end)
         await self._save(self._lecture_row(), FinalRow(self.lecture.id, final), last_seq=final.seq)
         self._feed.publish(final)

@@ -51,6 +51,7 @@ class Historian:
             self._corrections,
             feed.status,
             time.time(),
+            feed.language,
         )
 
     async def page(self, after: int) -> tuple[list[Lecture | Final], bool]:

@@ -7,7 +7,6 @@ import hashlib
 import logging
 import random
 import ssl
-import textwrap
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -17,6 +16,7 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 from urllib.parse import urlsplit
 
+from captiond._lines import wrap
 from captiond.daemon._output import OutputRoom, OutputStatus
 from captiond.daemon._outputs.memory import Memory
 from captiond.daemon._site.gate import is_loopback
@@ -70,7 +70,9 @@ class Meeting(ABC):
     advice: ClassVar[dict[int, str]] = {}
     hopeless: ClassVar[tuple[int, ...]] = ()
 
-    def __init__(self, url: str, language: str, room: OutputRoom, memory: Memory, *, removable: bool) -> None:
+    def __init__(
+        self, url: str, language: str | None, room: OutputRoom, memory: Memory, *, removable: bool
+    ) -> None:
         self.url, self.language = url, language
         self._room, self._memory = room, memory
         self._id, self._removable = meeting_id(url), removable
@@ -151,8 +153,8 @@ class Meeting(ABC):
         return answer
 
     def _lines(self, seq: int, text: str, spoken: float, stale_at: float) -> list[Line]:
-        parts = textwrap.wrap(" ".join(text.split()), self.line_length, break_on_hyphens=False)
-        return [Line(seq, part, spoken, stale_at) for part in parts]
+        parts = wrap(" ".join(text.split()), self.line_length)
+        return [Line(seq, part.rstrip(), spoken, stale_at) for part in parts]
 
     def _correct(self, correction: Correction) -> None:
         """No service can take text back, but what is still waiting can be put right."""

@@ -31,6 +31,7 @@ class Announcement(Struct, frozen=True, tag="room"):
     corrections: _Count
     status: Status
     made: float
+    language: Annotated[str, Meta(max_length=64)] | None = None
 
 
 class Fetch(Struct, frozen=True, tag="fetch"):

@@ -28,10 +28,12 @@ class Roster:
         self._mqtt: MqttSettings | None = None
         self._configured: dict[str, tuple[type[Meeting], str]] = {}
         self._meetings: dict[str, Meeting] = {}
-        self._language = ""
+        self._language: str | None = None
         self._matching = asyncio.Lock()
 
-    async def configure(self, mqtt: MqttSettings | None, meetings: Sequence[str], language: str) -> None:
+    async def configure(
+        self, mqtt: MqttSettings | None, meetings: Sequence[str], language: str | None
+    ) -> None:
         """Start and stop outputs to match the settings. Those that have not changed are left alone."""
         if self._lapsing is None:
             self._memory = await in_thread(Memory, self._file)
@@ -91,7 +93,7 @@ class Roster:
         await self._outputs.remove(*stale)
         for id_, (kind, url) in wanted.items():
             if id_ not in self._meetings:
-                self._meetings[id_] = kind(url, "", self._room, memory, removable=id_ in memory.pasted)
+                self._meetings[id_] = kind(url, None, self._room, memory, removable=id_ in memory.pasted)
                 self._outputs.add(self._meetings[id_])
             self._meetings[id_].language = self._language
         # A link that is removed and pasted again must go on counting, so the latest counts outlive theirs.

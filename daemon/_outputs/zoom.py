@@ -20,8 +20,9 @@ class Zoom(Meeting):
     }
 
     def request(self, line: Line) -> tuple[str, str]:
+        language = self.language or _with_country(self._room.feed.language or "en")
         # Zoom runs one post into the next, unless it ends in a line break.
-        return with_query(self.url, seq=line.number, lang=self.language), f"{line.text}\n"
+        return with_query(self.url, seq=line.number, lang=language), f"{line.text}\n"
 
     async def last_number(self, client: httpx.AsyncClient) -> int | None:
         base, _, query = self.url.partition("?")
@@ -29,3 +30,11 @@ class Zoom(Meeting):
             return int((await self.ask(client, f"{base.rstrip('/')}/seq?{query}"))[:15])
         except (Trouble, ValueError):
             return None  # If something is wrong with the meeting, the post will say what.
+
+
+def _with_country(language: str) -> str:
+    """Zoom takes only codes such as de-DE."""
+    import langcodes
+
+    likely = langcodes.Language.get(language).maximize()
+    return f"{likely.language}-{likely.territory}"

@@ -125,6 +125,7 @@ class Mirror:
             )
         self.announced, self._status = room, room.status
         self.feed.set_title(room.title)
+        self.feed.set_language(room.language)
 
     def _follow(self, event: Partial | Final | Correction | Lecture) -> None:
         feed = self.feed
@@ -211,6 +212,7 @@ class Mirror:
         """The room's numbers have gone back, which viewers can only learn from a new `hello`."""
         old, self.feed = self.feed, Feed(self.feed.room, self.feed.title)
         self.feed.code, self.feed.status, self.levelled = old.code, old.status, 0
+        self.feed.set_language(old.language)
         old.audience.dismiss(1013, "The room has started again.")
 
     def _show_status(self) -> None:

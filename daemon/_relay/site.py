@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from http import HTTPStatus
 
+from msgspec.structs import replace
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, ProcessCollector, generate_latest
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Response
@@ -20,7 +21,7 @@ from captiond.daemon._site.gate import Pass, is_local, same_secret
 from captiond.daemon._site.http import Call, Refusal, respond
 from captiond.daemon._site.server import Site
 from captiond.daemon._site.settings import SiteSettings
-from captiond.protocol import VERSION, Heartbeat, Hello, encode
+from captiond.protocol import Heartbeat, encode
 
 # Longer than a room takes to find a broker that has come back.
 _APPEAR_S = 4.0
@@ -101,7 +102,9 @@ class RelaySite(Site):
         """Tell the viewer why nothing comes, without making it forget what it has read."""
         feed, levelled = mirror.feed, mirror.levelled
         status = feed.status if feed.status.state in ("offline", "lagging") else NO_WORD
-        hello = Hello(VERSION, feed.room, feed.session, status.state, status.reason, feed.title, after or 0)
+        hello = replace(
+            feed.hello(), state=status.state, reason=status.reason, last_seq=after or 0, lecture=None
+        )
         for event in (hello, status):
             await connection.send(encode(event), text=True)
         while not await _until(lambda: mirror.levelled not in (0, levelled), connection, HEARTBEAT_S):

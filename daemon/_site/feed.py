@@ -21,6 +21,7 @@ class Feed:
     def __init__(self, room: str, title: str = "") -> None:
         self.room = room
         self.title = title or room
+        self.language: str | None = None
         self.session = secrets.token_hex(8)
         self.status = Status("loading")
         self.lecture: Lecture | None = None
@@ -33,7 +34,7 @@ class Feed:
         self.audience = Audience()
         # Each is called with every event, after the viewers have it, and must not block.
         self.listeners: list[Callable[[Event], None]] = []
-        # Each is called when the code or the title changes, which is not an event.
+        # Each is called when the code, the title or the language changes, which is not an event.
         self.watchers: list[Callable[[], None]] = []
         # Kept encoded: a third of the memory, and a replay costs no encoding.
         self._finals: dict[int, bytes] = {}
@@ -72,6 +73,11 @@ class Feed:
             self.title = title or self.room
             self._tell_watchers()
 
+    def set_language(self, language: str | None) -> None:
+        if language != self.language:
+            self.language = language
+            self._tell_watchers()
+
     def remember(self, final: Final) -> None:
         """Keep a final for replay without announcing it. New ones must come in order of `seq`."""
         self._finals[final.seq] = encode(final)
@@ -94,8 +100,17 @@ class Feed:
         return missed[::-1]
 
     def hello(self) -> Hello:
-        state, reason = self.status.state, self.status.reason
-        return Hello(VERSION, self.room, self.session, state, reason, self.title, self.last_seq, self.lecture)
+        return Hello(
+            VERSION,
+            self.room,
+            self.session,
+            self.status.state,
+            self.status.reason,
+            self.title,
+            self.last_seq,
+            self.lecture,
+            self.language,
+        )
 
     def opening(self, after: int | None, lecture: str | None) -> list[bytes]:
         """Return what brings a viewer up to date, given the last final and the lecture that it saw."""

@@ -4,11 +4,13 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
 import msgspec
 
-from captiond.protocol import Final
+from captiond._lines import may_break, pieces, width
+from captiond.protocol import Final, Word
 
 Format = Literal["txt", "srt", "vtt", "json"]
 
@@ -48,7 +50,8 @@ def _json(finals: Iterable[Final]) -> Iterator[str]:
 
 def _subtitles(finals: Iterable[Final], format: Format) -> Iterator[str]:
     if format == "vtt":
-        yield "WEBVTT\n\n"
+        language, finals = _language(iter(finals))
+        yield f"WEBVTT\nLanguage: {_plain(language)}\n\n" if language else "WEBVTT\n\n"
     cues = (cue for final in finals for cue in _cues(_words(final)))
     for number, cue in enumerate(_one_at_a_time(cues), 1):
         # Players read tags in both formats, and SubRip players also read {\...} as styling.
@@ -60,28 +63,58 @@ def _subtitles(finals: Iterable[Final], format: Format) -> Iterator[str]:
             yield f"{number}\n{_clock(cue.start, ',')} --> {_clock(cue.end, ',')}\n{text}\n\n"
 
 
+def _language(finals: Iterator[Final]) -> tuple[str | None, Iterator[Final]]:
+    """The language of the first speech, and all the finals again."""
+    read = []
+    for final in finals:
+        read.append(final)
+        if final.kind == "speech":
+            return final.language, chain(read, finals)
+    return None, iter(read)
+
+
 def _words(final: Final) -> list[_Span]:
-    """Each word with its times; those of typed or corrected text are spread by length."""
-    text = _plain(final.text)
-    texts = re.findall(rf"\S{{1,{_LINE}}}", text)
-    if texts == [word.text for word in final.words]:
-        return [_Span(word.text, word.start, word.end) for word in final.words]
-    spans, start = [], final.start
-    per_letter = (final.end - final.start) / max(1, sum(map(len, texts)))
-    for word in texts:
-        spans.append(_Span(word, start, start + per_letter * len(word)))
+    """The pieces that a line is made of, each with the space after it, and with their times."""
+    text = f"{_plain(final.text)} ".lstrip()
+    return _timed(text, final.words) or _spread(text, final.start, final.end)
+
+
+def _timed(text: str, words: Iterable[Word]) -> list[_Span]:
+    """Nothing, unless `words` spell `text` and each fits a line."""
+    spans: list[_Span] = []
+    for word in words:
+        if not (word.text and text.startswith(word.text)):
+            return []
+        size = len(word.text) + text.startswith(" ", len(word.text))
+        span, text = _Span(text[:size], word.start, word.end), text[size:]
+        if spans and not may_break(spans[-1].text, span.text):
+            before = spans.pop()
+            span = _Span(before.text + span.text, before.start, span.end)
+        spans.append(span)
+    return [] if text or any(width(span.text) > _LINE for span in spans) else spans
+
+
+def _spread(text: str, start: float, end: float) -> list[_Span]:
+    """Typed or corrected text has no times of its own, so each piece gets its share by length."""
+    spans, per_letter = [], (end - start) / max(1, len(text.replace(" ", "")))
+    for piece in pieces(text, _LINE):
+        spans.append(_Span(piece, start, start + per_letter * len(piece.replace(" ", ""))))
         start = spans[-1].end
     return spans
+
+
+def _joined(words: list[_Span]) -> str:
+    return "".join(word.text for word in words).rstrip()
 
 
 def _cues(words: list[_Span]) -> Iterator[_Span]:
     """Cues of about equal length, so that none is left with a single word."""
     while words:
-        rest = sum(len(word.text) + 1 for word in words) - 1
+        rest = width(_joined(words))
         fits = _lines(words) is not None if rest <= 2 * _LINE + 1 else False
         goal = rest if fits else rest / max(2, -(-rest // (2 * _LINE - 10)))
         count = 1
-        while count < len(words) and len(" ".join(word.text for word in words[:count])) < goal:
+        while count < len(words) and width(_joined(words[:count])) < goal:
             if _lines(words[: count + 1]) is None or words[count].end - words[0].start > _LONGEST_CUE_S:
                 break
             count += 1
@@ -91,12 +124,11 @@ def _cues(words: list[_Span]) -> Iterator[_Span]:
 
 def _lines(words: list[_Span]) -> str | None:
     """One line, or the two most equal; None if the words fit neither."""
-    texts = [word.text for word in words]
-    if len(line := " ".join(texts)) <= _LINE:
-        return line
-    pairs = [(" ".join(texts[:cut]), " ".join(texts[cut:])) for cut in range(1, len(texts))]
-    best = min(pairs, key=lambda pair: max(map(len, pair)))
-    return "\n".join(best) if max(map(len, best)) <= _LINE else None
+    if len(words) == 1 or width(_joined(words)) <= _LINE:
+        return _joined(words)
+    pairs = [(_joined(words[:cut]), _joined(words[cut:])) for cut in range(1, len(words))]
+    best = min(pairs, key=lambda pair: max(map(width, pair)))
+    return "\n".join(best) if max(map(width, best)) <= _LINE else None
 
 
 def _one_at_a_time(cues: Iterable[_Span]) -> Iterator[_Span]:

@@ -47,7 +47,8 @@ class Final(Struct, frozen=True, tag="final"):
     """A finished caption. It replaces the partial with the same `seq`.
 
     `kind` is "speech", "note" (typed by the lecturer) or "gap" (audio was lost). `revision` counts
-    the corrections already applied. Only uncorrected speech has `words`.
+    the corrections already applied. Only uncorrected speech has `words`. `language` is a code such as
+    "de" or "pt-BR", if it is known.
     """
 
     seq: int
@@ -58,6 +59,7 @@ class Final(Struct, frozen=True, tag="final"):
     words: tuple[Word, ...]
     kind: str = "speech"
     revision: int = 0
+    language: str | None = None
 
 
 class Correction(Struct, frozen=True, tag="correction"):
@@ -92,7 +94,10 @@ class Status(Struct, frozen=True, tag="status"):
 
 
 class Hello(Struct, frozen=True, tag="hello"):
-    """The first message of a connection. The finals up to `last_seq` that follow it are replayed."""
+    """The first message of a connection. The finals up to `last_seq` that follow it are replayed.
+
+    `language` is None until it has been detected. If it changes, later finals say so.
+    """
 
     protocol: int
     room: str
@@ -102,6 +107,7 @@ class Hello(Struct, frozen=True, tag="hello"):
     title: str = ""
     last_seq: int = 0
     lecture: Lecture | None = None
+    language: str | None = None
 
 
 class Heartbeat(Struct, frozen=True, tag="heartbeat"):

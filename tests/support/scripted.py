@@ -9,10 +9,12 @@ import sys
 import threading
 import time
 import types
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from captiond.errors import UsageError
 from captiond.protocol import Final, Partial, Word
 
 RATE = 16_000
@@ -21,6 +23,10 @@ WORD_S = 0.2
 WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "secret", "entropy", "<b>bold</b>"]
 # These make the recogniser raise, hang for good, run at a third of the pace of speech, and run fast again.
 WORDS += ["crash", "hang", "slow", "fast"]
+# Under `auto` these show their language. In a room that is set to another, they draw a warning.
+FOREIGN = {"hallo": "de", "مرحبا": "ar", "熵": "zh", "增。": "zh"}
+WORDS += FOREIGN
+LACKING = "tlh"
 _STEP = 1500
 
 
@@ -39,14 +45,24 @@ def speech(text, *, finish=True):
 class Stream:
     awaited_samples = 3 * FRAME
 
-    def __init__(self, terms=()):
+    def __init__(self, terms=(), language=None, *, default="en"):
         self.rest = np.zeros(0, np.float32)
         self.position = 0
         self.words = []
         self.run = (0, 0)
         self.seq = 1
         self.slow = False
+        self.default = default
         self.set_glossary(terms)
+        self.set_language(language)
+
+    def set_language(self, language):
+        language = language or self.default
+        if language == LACKING:
+            raise UsageError(f"the model does not know the language {language}; choose another")
+        self.detecting = language == "auto"
+        self.language, self.warning = None if self.detecting else language, None
+        return self.finish()
 
     def set_glossary(self, terms):
         """Terms show in their own spelling. Those with digits cannot be spelled."""
@@ -83,9 +99,13 @@ class Stream:
         if word == "hang":
             threading.Event().wait()
         self.slow = word == "slow" or (self.slow and word != "fast")
+        if self.detecting:
+            self.language = FOREIGN.get(word, self.language or "en")
+        foreign = word in FOREIGN and FOREIGN[word] != self.language.partition("-")[0]
+        self.warning = "The speech seems to be in another language." if foreign else None
         start = (self.position - 3 * FRAME) / RATE
         self.words.append(Word(self.spellings.get(word, word), round(start, 2), round(start + 0.16, 2), 0.9))
-        text = " ".join(word.text for word in self.words)
+        text = self.text(self.words)
         return [Partial(self.seq, text, len(text) - len(word))]
 
     def finish(self):
@@ -93,8 +113,10 @@ class Stream:
         if not words:
             return []
         self.seq += 1
-        text = " ".join(word.text for word in words)
-        return [Final(self.seq - 1, text, words[0].start, words[-1].end, 0.9, words)]
+        return [Final(self.seq - 1, self.text(words), words[0].start, words[-1].end, 0.9, words)]
+
+    def text(self, words):
+        return ("" if self.language == "zh" else " ").join(word.text for word in words)
 
     def skip(self, samples):
         self.position += len(self.rest) + samples
@@ -102,12 +124,13 @@ class Stream:
         return self.finish()
 
 
-def load_recogniser(options, *, live=True):
+def load_recogniser(options, *, live=True, languages=()):
     """Loading lasts as long as the file named by SCRIPTED_HOLD exists."""
     while "SCRIPTED_HOLD" in os.environ and Path(os.environ["SCRIPTED_HOLD"]).exists():
         time.sleep(0.02)
     print(f"scripted: {options}", file=sys.stderr, flush=True)
-    return types.SimpleNamespace(name="scripted", description="scripted", stream=Stream)
+    stream = partial(Stream, default=options.language or "en")
+    return types.SimpleNamespace(name="scripted", description="scripted", stream=stream)
 
 
 def wall_clock(real=time.time):

@@ -3,6 +3,7 @@
 // A caption that carries on a sentence runs on in the same passage, so that it reads as it was said.
 
 import { clock, element, setText } from "./dom.js";
+import { IDEOGRAPHIC, writing } from "./language.js";
 
 const BATCH_PASSAGES = 50;
 const PASSAGE_CHARACTERS = 600;
@@ -17,6 +18,7 @@ export class Captions {
   #partial = element("span", { className: "caption partial", hidden: true });
   #opening = passage(); // holds the partial when it begins a passage
   #open = null; // the last passage, while more may be added to it
+  #language = null;
   #container;
   #follower;
 
@@ -32,6 +34,10 @@ export class Captions {
     feed.on("status", () => {
       container.hidden = false;
       follower.update();
+    });
+    feed.on("language", (language) => {
+      this.#language = language;
+      for (const node of [container, this.#opening]) Object.assign(node, writing(language));
     });
     feed.on("partial", ({ stable, tentative }) => this.#showPartial(stable, tentative));
     feed.on("final", (final) => this.#add(final));
@@ -56,7 +62,7 @@ export class Captions {
     setText(this.#stable, stable);
     setText(this.#tentative, tentative);
     this.#partial.hidden = !stable && !tentative;
-    const home = this.#continued(stable + tentative) ?? this.#opening;
+    const home = this.#continued(stable + tentative, this.#language) ?? this.#opening;
     if (this.#partial.parentNode !== home) home.append(this.#partial);
     this.#opening.hidden = this.#partial.hidden || home !== this.#opening;
     this.#container.parentNode.classList.toggle(
@@ -66,22 +72,29 @@ export class Captions {
     this.#follower.update();
   }
 
-  #add({ seq, text, start, kind, revision }) {
+  #add({ seq, text, start, kind, revision, language }) {
+    language ??= this.#language;
     this.#partial.remove();
     const line = element("span", { className: "caption", hidden: !text }, text);
     Object.assign(line.dataset, { seq, kind, time: clock(start) }, revision ? { revision } : {});
     this.#lines.set(seq, line);
     const speech = kind !== "note" && kind !== "gap";
-    const home = (speech && this.#continued(text)) || this.#batch().appendChild(passage(line.dataset.time));
-    home.append(line, " ");
+    const home =
+      (speech && this.#continued(text, language)) ||
+      this.#batch().appendChild(passage(line.dataset.time, kind === "note" ? null : language));
+    home.append(line, IDEOGRAPHIC.test(text.slice(-1)) ? "" : " ");
     hideIfEmpty(home);
     this.#open = speech && !home.hidden && home.textContent.length < PASSAGE_CHARACTERS ? home : null;
     this.#showPartial("", "");
   }
 
   // Judged by the first letter alone, which is known as soon as one word is stable: so no stable word moves.
-  #continued(text) {
-    return /^\p{Ll}/u.test(text) ? this.#open : null;
+  // A script with no capitals goes by the stop before it.
+  #continued(text, language) {
+    if (this.#open?.lang !== (language ?? "")) return null;
+    if (!/^\p{Lo}/u.test(text)) return /^\p{Ll}/u.test(text) ? this.#open : null;
+    const before = [...this.#open.querySelectorAll("[data-seq]")].at(-1);
+    return /\p{Sentence_Terminal}\p{P}*$/u.test(before.textContent) ? null : this.#open;
   }
 
   #batch() {
@@ -121,8 +134,8 @@ export class Captions {
   }
 }
 
-function passage(time = "") {
-  return element("p", { className: "passage", dir: "auto", hidden: true, "data-time": time });
+function passage(time = "", language = null) {
+  return element("p", { className: "passage", ...writing(language), hidden: true, "data-time": time });
 }
 
 function hideIfEmpty(passage) {

@@ -7,6 +7,7 @@ import { roomUrl } from "./server.js";
 /**
  * Events, with their `detail`:
  *   title       the room's title, or "" if it has only its name
+ *   language    the code of the room's language, or null until it has been detected
  *   lecture     the current lecture, whenever it begins, is renamed or ends
  *   begin       a new lecture follows the one that was being read
  *   final       a caption
@@ -18,6 +19,7 @@ import { roomUrl } from "./server.js";
 export class Feed extends Emitter {
   /** False until what was said before the reader came has all arrived. */
   joined = false;
+  language;
   #room;
   #link;
   #after;
@@ -63,9 +65,10 @@ export class Feed extends Emitter {
     }
   }
 
-  #greet({ title, lecture, last_seq: lastSeq }) {
+  #greet({ title, language, lecture, last_seq: lastSeq }) {
     this.#replayEnds = lastSeq;
     this.emit("title", title === this.#room ? "" : title);
+    this.#speak(language ?? null);
     this.emit("partial", { stable: "", tentative: "" });
     if (!lecture) return;
     this.#enter(lecture);
@@ -79,7 +82,14 @@ export class Feed extends Emitter {
     this.#after = final.seq;
     if (this.#starts.get(final.seq) === final.start) return this.emit("correction", final);
     this.#starts.set(final.seq, final.start);
+    if (final.seq > this.#replayEnds && final.kind === "speech" && final.language) this.#speak(final.language);
     this.emit("final", final);
+  }
+
+  #speak(language) {
+    if (language === this.language) return;
+    this.language = language;
+    this.emit("language", language);
   }
 
   #enter(lecture) {

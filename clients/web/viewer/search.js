@@ -1,6 +1,7 @@
 // Search of the lecture so far. It starts from the newest match: "what was that a minute ago?"
 
 import { byId, element, onSubmit, setText } from "../shared/dom.js";
+import { UNSPACED } from "../shared/language.js";
 import { addPanel } from "./panels.js";
 
 export class Search {
@@ -26,13 +27,15 @@ export class Search {
     const sought = fold(byId("sought").value.trim().replace(/\s+/g, " "));
     // One string, so that a phrase is found even where it runs from one caption into the next.
     const lines = [...this.#container.querySelectorAll(".caption[data-seq]:not([hidden])")];
-    const starts = sought ? findAll(fold(lines.map((line) => line.textContent).join(" ")), sought) : [];
+    const text = fold(lines.map((line) => line.textContent).join(" "));
+    const matches = sought ? [...text.matchAll(pattern(sought))] : [];
+    const starts = matches.map(({ index }) => index);
     if (!starts.length) return setText(byId("matches"), sought ? "No matches" : "");
     this.#at =
       direction < 0
         ? (starts.findLast((start) => start < this.#at) ?? starts.at(-1))
         : (starts.find((start) => start > this.#at) ?? starts[0]);
-    this.#mark(lines, this.#at, this.#at + sought.length);
+    this.#mark(lines, this.#at, this.#at + matches[starts.indexOf(this.#at)][0].length);
     const found = element("span", { className: "unseen" }, `: ${this.#marked[0].textContent}`);
     byId("matches").replaceChildren(`${starts.indexOf(this.#at) + 1} of ${starts.length}`, found);
     this.#follower.reveal(this.#marked[0].querySelector("mark"));
@@ -62,14 +65,19 @@ export class Search {
   }
 }
 
-/** Drop case and accents, one character for one, so that offsets still fit the original. */
+/** Drop case, accents and full width, one character for one, so that offsets still fit the original. */
 function fold(text) {
-  const bare = text.replace(/[\u00c0-\u04ff\u1e00-\u1fff]/g, (letter) => letter.normalize("NFD")[0]);
+  const bare = text
+    .replace(/[\u00c0-\u04ff\u1e00-\u1fff]/g, (letter) => letter.normalize("NFD")[0])
+    .replace(/[\uff01-\uff5e]/g, (letter) => letter.normalize("NFKC"));
   return bare.replaceAll("’", "'").toLowerCase();
 }
 
-function findAll(text, sought) {
-  const starts = [];
-  for (let at = text.indexOf(sought); at >= 0; at = text.indexOf(sought, at + sought.length)) starts.push(at);
-  return starts;
+/** Beside a script that has no spaces between words, a space means nothing, typed or in the text. */
+function pattern(sought) {
+  const parts = [...sought.matchAll(/(\S)( ?)(?=(\S?))/gu)].map(([, letter, space, next]) => {
+    const loose = next && UNSPACED.test(letter + next);
+    return `\\u{${letter.codePointAt(0).toString(16)}}${loose ? " ?" : space}`;
+  });
+  return new RegExp(parts.join(""), "gu");
 }

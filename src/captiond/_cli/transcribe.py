@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
+from msgspec.structs import replace
 
 from captiond._formats import Format, render
 from captiond._progress import progress
@@ -88,7 +89,8 @@ def _with_progress(file: Path, channel: int | None, seconds: float | None) -> It
 def _finals(recogniser: Recogniser, audio: Iterator[Floats], failures: list[AudioError]) -> Iterator[Final]:
     """A recording that breaks off still gives a whole document of what came before."""
     try:
-        yield from recogniser.transcribe(audio)
+        finals = recogniser.transcribe(audio)
+        yield from (replace(final, language=finals.language) for final in finals)
     except AudioError as error:
         failures.append(error)
 

@@ -1,0 +1,21 @@
+// What differs between languages: direction, and spaces between words.
+
+const RIGHT_TO_LEFT = ["Adlm", "Arab", "Hebr", "Nkoo", "Rohg", "Syrc", "Thaa"];
+
+/** A character of Chinese or Japanese, which leave no space even between sentences. */
+export const IDEOGRAPHIC = /[\p{sc=Han}\u3001-\u30ff\uff00-\uff65]/u;
+/** A character of any script that leaves no space between words. */
+export const UNSPACED = new RegExp(
+  `${IDEOGRAPHIC.source}|[\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}]`,
+  "u",
+);
+
+/** The `lang` and `dir` of text in `language`. While that is unknown, the first letter gives the direction. */
+export function writing(language) {
+  try {
+    const { script } = new Intl.Locale(language).maximize();
+    return { lang: language, dir: RIGHT_TO_LEFT.includes(script) ? "rtl" : "ltr" };
+  } catch {
+    return { lang: "", dir: "auto" };
+  }
+}
