@@ -104,7 +104,7 @@ class Burdened:
     def __getattr__(self, name):
         return getattr(self.hearing, name)
 
-    def encoder(self, pace):
+    def encoder(self, pace, language=None):
         return Burdened(self.hearing.encoder(pace), self.burden.encoder(pace))
 
     def feed(self, samples):

@@ -40,7 +40,7 @@ class Replay:
         )
         self._model, self._tape = model, tape
 
-    def encoder(self, pace):
+    def encoder(self, pace, language=None):
         self._encoder = None if self._tape else self._model.encoder(pace)
         self._playing = iter(self._tape)
         return self

@@ -65,4 +65,9 @@ class AcousticModel(Protocol):
     def transducer(self) -> Transducer | None:
         """The head to search with, or None where the encoder's frames are CTC logits."""
 
-    def encoder(self, pace: Pace) -> Encoder: ...
+    @property
+    def languages(self) -> frozenset[str]:
+        """The codes, without a region, of the languages that it was trained for."""
+
+    def encoder(self, pace: Pace, language: str | None = None) -> Encoder:
+        """`language` is one of `languages`, perhaps with a region. None leaves it to the model."""

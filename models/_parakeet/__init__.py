@@ -12,22 +12,29 @@ from captiond.models._parakeet.cache_aware import CacheAwareEncoder, choose_cont
 from captiond.models._parakeet.config import FRAME_SAMPLES, Config
 from captiond.models._parakeet.steps import EncoderSteps, TransducerSteps
 from captiond.models._parakeet.tensors import measure
-from captiond.models._parakeet.vocabulary import prompt_id
 from captiond.models._runtime import Runtime
 from captiond.models._types import Encoder, Head, Pace
 
 
 @dataclass(frozen=True)
 class Parakeet:
+    name: str
     steps: EncoderSteps
     transducer: TransducerSteps | None
     alphabet: Alphabet
     frame_samples: int = FRAME_SAMPLES
 
-    def encoder(self, pace: Pace) -> Encoder:
-        if contexts := self.steps.config.contexts:
-            return CacheAwareEncoder(self.steps, choose_context(contexts, pace), live=pace != "file")
-        return BufferedEncoder(self.steps, pace)
+    @property
+    def languages(self) -> frozenset[str]:
+        return self.steps.config.languages.spoken
+
+    def encoder(self, pace: Pace, language: str | None = None) -> Encoder:
+        config = self.steps.config
+        prompt = config.languages.prompt(self.name, language)
+        if config.contexts:
+            context = choose_context(config.contexts, pace)
+            return CacheAwareEncoder(self.steps, context, live=pace != "file", prompt=prompt)
+        return BufferedEncoder(self.steps, pace, prompt)
 
 
 def recognises(config: dict[str, Any]) -> bool:
@@ -38,7 +45,7 @@ def recognises(config: dict[str, Any]) -> bool:
     )
 
 
-def load(checkpoint: Checkpoint, runtime: Runtime, *, head: Head, language: str | None) -> Parakeet:
+def load(checkpoint: Checkpoint, runtime: Runtime, *, head: Head, language: str | None = None) -> Parakeet:
     """Raises ModelError if the checkpoint cannot be run, and UsageError if it lacks the head or language."""
     config = _read_config(checkpoint)
     sizes = measure(checkpoint, config)
@@ -47,9 +54,10 @@ def load(checkpoint: Checkpoint, runtime: Runtime, *, head: Head, language: str 
         raise UsageError(
             f"model {checkpoint.name} has no {head} head; leave out --head, or use a hybrid model"
         )
-    prompt = prompt_id(checkpoint.name, config.languages, language)
+    config.languages.prompt(checkpoint.name, language)  # A wrong one should not wait for a conversion.
     return Parakeet(
-        EncoderSteps(checkpoint, config, sizes, runtime, ctc=ctc, language=prompt),
+        checkpoint.name,
+        EncoderSteps(checkpoint, config, sizes, runtime, ctc=ctc),
         None if ctc else TransducerSteps(checkpoint, config, sizes, runtime),
         config.alphabet,
     )

@@ -35,8 +35,8 @@ _EDGE_FRAMES = 2
 class BufferedEncoder:
     shared_step_samples = 0
 
-    def __init__(self, steps: EncoderSteps, pace: Pace) -> None:
-        self._steps, self._live = steps, pace != "file"
+    def __init__(self, steps: EncoderSteps, pace: Pace, prompt: int) -> None:
+        self._steps, self._live, self._prompt = steps, pace != "file", prompt
         self._window = window = _WINDOWS[pace]
         self._stride = window.stride
         self._features = LogMel(steps.config.mels, steps.config.preemphasis)
@@ -77,7 +77,7 @@ class BufferedEncoder:
         rows = self._features.rows(start * ROWS_PER_FRAME, stop_row)
         count = steps.config.subsampled(len(rows))
         masked = steps.mask_rows(normalise(rows) if steps.config.normalised else rows, 0, count, len(rows))
-        window, _ = steps.attend(Chunk(masked, np.ones((count, count), np.bool_)))
+        window, _ = steps.attend(Chunk(masked, np.ones((count, count), np.bool_), self._prompt))
         frames = window[self._settled - start :]
         settled = max(0, settle_until - self._settled)
         self._settled += settled

@@ -22,8 +22,8 @@ def choose_context(contexts: tuple[Context, ...], pace: Pace) -> Context:
 
 
 class CacheAwareEncoder:
-    def __init__(self, steps: EncoderSteps, context: Context, *, live: bool) -> None:
-        self._steps, self._context, self._live = steps, context, live
+    def __init__(self, steps: EncoderSteps, context: Context, *, live: bool, prompt: int) -> None:
+        self._steps, self._context, self._live, self._prompt = steps, context, live, prompt
         self._features = LogMel(steps.config.mels, steps.config.preemphasis)
         self._caches = steps.empty_caches()
         self._done = 0  # frames
@@ -64,9 +64,8 @@ class CacheAwareEncoder:
     def _step(self, count: int) -> Encoded:
         steps, features = self._steps, self._features
         rows = features.rows(*steps.rows_read(self._done, count))
-        chunk = Chunk(
-            steps.mask_rows(rows, self._done, count, features.count), self._visible(count), self._caches
-        )
+        masked = steps.mask_rows(rows, self._done, count, features.count)
+        chunk = Chunk(masked, self._visible(count), self._prompt, self._caches)
         frames, self._caches = steps.attend(chunk, shared=self._live)
         self._done += count
         features.forget(before=steps.rows_read(self._done, 1)[0])

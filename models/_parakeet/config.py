@@ -1,10 +1,10 @@
 """What a checkpoint's JSON files say about its network, whichever layout they came in."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from captiond.decoder._types import Alphabet
+from captiond.models._parakeet.languages import Languages
 
 HOP_SAMPLES = 160
 ROWS_PER_FRAME = 8  # log-mel rows for each encoder frame
@@ -50,7 +50,7 @@ class Config:
     transducer: bool
     durations: tuple[int, ...]
     max_symbols: int
-    languages: Mapping[str, int]  # prompt ids, "auto" among them; empty without a prompt
+    languages: Languages
 
     @property
     def cached_frames(self) -> int:

@@ -170,7 +170,7 @@ class Conformer(Module):
             x: `[batch, n, width]`.
             distances: `[1, 1, n, keys]`, the place of each query's distance to each key in `relative_keys`.
             mask: `[batch, 1, n, keys]`, added to the attention scores.
-            language: `[1]`, the prompt id.
+            language: `[batch, 1]`, each stream's prompt id.
             caches: Each block's keys, values and convolution input; none for an offline model.
         """
         kept: list[mx.array] = []

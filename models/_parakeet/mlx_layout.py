@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from captiond.models._checkpoint import Checkpoint
 from captiond.models._parakeet.config import Config, Context, Naming
+from captiond.models._parakeet.languages import read_languages
 from captiond.models._parakeet.layout import Count, Fraction, Frames, Index, Size, parse, unsupported
 from captiond.models._parakeet.vocabulary import make_alphabet
 
@@ -111,7 +112,7 @@ def read_config(checkpoint: Checkpoint) -> Config:
     pieces = model.vocabulary or (model.joint or model.decoder).vocabulary
     if not pieces:
         raise unsupported(checkpoint.name, "config.json has no vocabulary")
-    languages = (model.prompt or defaults).prompt_dictionary or {}
+    prompts = (model.prompt or defaults).prompt_dictionary or {}
     config = Config(
         naming=Naming.MLX,
         mels=model.preprocessor.features,
@@ -130,7 +131,7 @@ def read_config(checkpoint: Checkpoint) -> Config:
         transducer=model.joint is not None,
         durations=decoding.durations or defaults.tdt_durations or (),
         max_symbols=model.max_symbols or (decoding.greedy or _Greedy()).max_symbols or 10,
-        languages={"auto": min(languages.values()), **languages} if languages else {},
+        languages=read_languages({"auto": min(prompts.values()), **prompts} if prompts else {}, pieces),
     )
     if config.contexts and (config.normalised or not config.causal_convolution):
         raise unsupported(

@@ -36,6 +36,7 @@ class Caches:
 class Chunk:
     rows: Sequence[Floats]  # from `mask_rows`
     visible: NDArray[np.bool_]  # `[n, keys]`, the cached keys first
+    prompt: int  # the language's
     caches: Caches = Caches()
 
 
@@ -49,18 +50,10 @@ class EncoderSteps:
     """The encoder, shared by every stream and thread."""
 
     def __init__(
-        self,
-        checkpoint: Checkpoint,
-        config: Config,
-        sizes: Sizes,
-        runtime: Runtime,
-        *,
-        ctc: bool,
-        language: int,
+        self, checkpoint: Checkpoint, config: Config, sizes: Sizes, runtime: Runtime, *, ctc: bool
     ) -> None:
         self.config = config
         self._sizes, self._runtime = sizes, runtime
-        self._language = np.array([language], np.int32)
         self._batcher = Batcher(self.attend_all)
         ahead = config.contexts[-1].right if config.contexts else _MAX_WINDOW_FRAMES - 1
         self._distances = distances = range(-ahead, config.cached_frames + ahead + 1)
@@ -112,7 +105,8 @@ class EncoderSteps:
             self._stack([(chunk.caches.arrays[index], chunk.caches.row) for chunk in chunks])
             for index in range(len(chunks[0].caches.arrays))
         ]
-        frames, *kept = self._attend(x, places[None, None], mask, self._language, *caches)
+        prompts = np.array([[chunk.prompt] for chunk in chunks], np.int32)
+        frames, *kept = self._attend(x, places[None, None], mask, prompts, *caches)
         return [(each, Caches(kept, row)) for row, each in enumerate(self._runtime.to_numpy(frames))]
 
     def empty_caches(self) -> Caches:
@@ -148,7 +142,7 @@ class EncoderSteps:
             Input((batch, frames, self._sizes.width)),
             Input((1, 1, frames, keys), "int32"),
             Input((batch, 1, frames, keys)),
-            Input((1,), "int32"),
+            Input((batch, 1), "int32"),
             *map(Input, self._cache_shapes(batch)),
         ]
 

@@ -86,7 +86,7 @@ def measure(checkpoint: Checkpoint, config: Config) -> Sizes:
     check_tensors(checkpoint.name, found, expected)
     if sizes.width % sizes.heads or sizes.width % 2 or sizes.kernel not in range(3, 256, 2):
         raise unsupported(checkpoint.name, "its width, heads and kernel size do not fit together")
-    if max(config.languages.values(), default=-1) >= sizes.prompts:
+    if max(config.languages.prompts.values(), default=-1) >= sizes.prompts:
         raise unsupported(checkpoint.name, f"it lists languages beyond its {sizes.prompts} prompts")
     return sizes
 
@@ -124,7 +124,7 @@ def _guess_sizes(config: Config, found: dict[str, Shape]) -> Sizes:
         predictor=length("decoder.embedding.weight", 1),
         predictor_layers=max(count("decoder.lstm.weight_ih_l{}"), count("decoder.lstm.weight_hh_l{}")),
         joint=length("encoder_projector.weight"),
-        prompts=max(1, length(prompt, 1) - width) if config.languages else 0,
+        prompts=max(1, length(prompt, 1) - width) if config.languages.prompts else 0,
         prompt_hidden=length(prompt),
     )
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from captiond.decoder._types import Alphabet
 from captiond.models._checkpoint import Checkpoint
 from captiond.models._parakeet.config import Config, Context, Naming
+from captiond.models._parakeet.languages import read_languages
 from captiond.models._parakeet.layout import Count, Fraction, Frames, Index, Size, T, parse, unsupported
 from captiond.models._parakeet.vocabulary import make_alphabet
 
@@ -80,8 +80,11 @@ def read_config(checkpoint: Checkpoint) -> Config:
         processor.supported_num_lookahead_tokens or encoder.supported_num_lookahead_tokens or (0, 1, 6, 13)
     )
     contexts = tuple(Context(encoder.sliding_window - 1, right) for right in sorted(rights))
-    languages = {**(processor.prompt_dictionary or {}), "auto": model.default_prompt_id}
+    prompts = {**(processor.prompt_dictionary or {}), "auto": model.default_prompt_id}
+    # config.json places the blank: published tokenizers put their `<blank>` past the last logit.
     blank = model.pad_token_id if ctc else model.blank_token_id
+    blank = model.vocab_size - 1 if blank is None else blank
+    pieces = _read_pieces(checkpoint, model.vocab_size, blank)
     return Config(
         naming=Naming.NEMOTRON if cache_aware else Naming.PARAKEET,
         mels=encoder.num_mel_bins,
@@ -95,12 +98,12 @@ def read_config(checkpoint: Checkpoint) -> Config:
         causal_convolution=cache_aware,
         convolution_layer_norm=cache_aware,
         contexts=contexts if cache_aware else (),
-        alphabet=_read_alphabet(checkpoint, model.vocab_size, blank),
+        alphabet=make_alphabet(pieces, blank),
         ctc=ctc,
         transducer=not ctc,
         durations=model.durations if model.model_type == "parakeet_tdt" else (),
         max_symbols=model.max_symbols_per_step,
-        languages=languages if model.model_type == "nemotron3_5_asr" else {},
+        languages=read_languages(prompts if model.model_type == "nemotron3_5_asr" else {}, pieces),
     )
 
 
@@ -109,9 +112,7 @@ def _read_optional(checkpoint: Checkpoint, filename: str, kind: type[T]) -> T:
     return parse(checkpoint.name, filename, content, kind)
 
 
-def _read_alphabet(checkpoint: Checkpoint, size: int, blank: int | None) -> Alphabet:
-    """config.json places the blank: published tokenizers put their `<blank>` past the last logit."""
-    blank = size - 1 if blank is None else blank
+def _read_pieces(checkpoint: Checkpoint, size: int, blank: int) -> list[str]:
     if blank >= size:
         raise unsupported(checkpoint.name, f"its blank ({blank}) is not among its {size} tokens")
     tokenizer = parse(checkpoint.name, "tokenizer.json", checkpoint.json("tokenizer.json"), _Tokenizer)
@@ -124,4 +125,4 @@ def _read_alphabet(checkpoint: Checkpoint, size: int, blank: int | None) -> Alph
     pieces |= {token.id: token.content for token in tokenizer.added_tokens} | {blank: ""}
     if spare > 2 or any(index not in pieces for index in range(size)):  # <pad> and <blank> may be spare
         raise unsupported(checkpoint.name, f"tokenizer.json does not hold the {size} tokens of config.json")
-    return make_alphabet([pieces[index] for index in range(size)], blank)
+    return [pieces[index] for index in range(size)]

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 class Wav2Vec2:
     transducer = None
+    languages = frozenset({"en"})
 
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime) -> None:
         self._config = config = read_config(checkpoint)
@@ -31,7 +32,7 @@ class Wav2Vec2:
             runtime.compile("transformer", partial(build, "transformer"), self._transformer_inputs),
         )
 
-    def encoder(self, pace: Pace) -> ChunkedEncoder:
+    def encoder(self, pace: Pace, language: str | None = None) -> ChunkedEncoder:
         return ChunkedEncoder(self._config, self._steps, pace)
 
     def _feature_inputs(self, _batch: int, frames: int, _context: int) -> list[Input]:

@@ -79,15 +79,15 @@ def test_rooms_get_their_own_frames_as_they_join_and_leave_batches(backend, room
     talks = [
         AUDIO[start:stop] for start, stop in ((0, 60_000), (9000, 45_000), (70_000, 140_000), (500, 50_000))
     ]
-    paces = ["balanced", "balanced", "balanced", "low"]
-    alone = [encode(model.encoder(pace), talk) for pace, talk in zip(paces, talks, strict=True)]
+    settings = [("balanced", None), ("balanced", "de"), ("balanced", "ja"), ("low", "en")]
+    alone = [encode(model.encoder(*each), talk) for each, talk in zip(settings, talks, strict=True)]
 
     def attend_all(chunks):
         sizes.append(len(chunks))
         return steps.attend_all(chunks)
 
     steps._batcher = Batcher(attend_all, patience_s=0.2)
-    encoders = [model.encoder(pace) for pace in paces]
+    encoders = [model.encoder(*each) for each in settings]
     head_start = encoders[0].feed(talks[0][:20_000])  # so that the rooms' caches are unequally full
     talks[0] = talks[0][20_000:]
     results = [room.submit(encode, *each) for room, *each in zip(rooms, encoders, talks, strict=True)]

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from captiond.errors import CaptiondError, ModelError, UsageError
 from captiond.models import _parakeet
 from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet.vocabulary import make_alphabet, prompt_id
+from captiond.models._parakeet.languages import read_languages
+from captiond.models._parakeet.vocabulary import make_alphabet
 from tests.support.parakeet import (
     AUDIO,
     CHECKPOINTS,
@@ -52,14 +53,15 @@ def test_only_whole_markers_vanish():
     ("language", "index"), [(None, 5), ("auto", 5), ("en", 0), ("EN_gb", 1), ("de-AT", 2), ("ja", 3)]
 )
 def test_languages_are_found_as_people_write_them(language, index):
-    assert prompt_id("model", {"en-GB": 1, "en": 0, "de": 2, "ja-JP": 3, "auto": 5}, language) == index
+    languages = read_languages({"en-GB": 1, "en": 0, "de": 2, "ja-JP": 3, "auto": 5}, ())
+    assert languages.prompt("model", language) == index
 
 
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("nemotron-3.5", {"language": "xx"}, "no language 'xx'; use one of auto, de, en, ja"),
-        ("nemotron", {"language": "de"}, "cannot be told a language"),
+        ("nemotron-3.5", {"language": "xx"}, "not trained for the language 'xx'.*: de, en, ja"),
+        ("nemotron", {"language": "de"}, "not trained for the language 'de'.*: en"),
         ("tdt", {"head": "ctc"}, "has no ctc head"),
         ("mlx-ctc", {"head": "transducer"}, "has no transducer head"),
     ],

@@ -37,8 +37,8 @@ def test_any_split_gives_the_same_steps(name, pace, length, cuts):
 def test_chunked_equals_whole_wherever_the_audio_ends(length, choice):
     steps = seeded("nemotron-3.5").steps
     context = steps.config.contexts[choice]
-    whole = steps_of(CacheAwareEncoder(steps, context, live=False), [AUDIO[:length]])
-    chunked = encode(CacheAwareEncoder(steps, context, live=True), AUDIO[:length])
+    whole = steps_of(CacheAwareEncoder(steps, context, live=False, prompt=0), [AUDIO[:length]])
+    chunked = encode(CacheAwareEncoder(steps, context, live=True, prompt=0), AUDIO[:length])
     assert len(whole) == 1
     np.testing.assert_allclose(chunked, whole[0].settled, atol=1e-3)
 

@@ -73,13 +73,15 @@ def test_a_hybrid_can_use_its_ctc_head(backend):
 def test_chunked_equals_the_oracles_whole_pass(name, right, live, backend):
     model = seeded(name, backend)
     (context,) = (context for context in model.steps.config.contexts if context.right == right)
-    assert_matches(model, encode(CacheAwareEncoder(model.steps, context, live=live)), name, f"_{right}")
+    prompt = model.steps.config.languages.prompt(name, None)
+    encoder = CacheAwareEncoder(model.steps, context, live=live, prompt=prompt)
+    assert_matches(model, encode(encoder), name, f"_{right}")
 
 
 @both_backends
 def test_the_language_prompt_matches(backend):
-    model = seeded("nemotron-3.5", backend, language="de")
-    assert_matches(model, encode(model.encoder("balanced")), "nemotron-3.5", "_6_de")
+    model = seeded("nemotron-3.5", backend)
+    assert_matches(model, encode(model.encoder("balanced", "de")), "nemotron-3.5", "_6_de")
 
 
 @pytest.mark.parametrize(

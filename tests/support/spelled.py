@@ -15,6 +15,7 @@ class SpelledModel:
     """Frame `i` is piece `script[i]`; "_" is the blank. With `edge`, the look-ahead ends in that piece."""
 
     transducer = None
+    languages = frozenset({"en"})
     frame_samples = FRAME
 
     def __init__(self, script, pieces=LETTERS, lookahead=20, edge=None):
@@ -22,7 +23,7 @@ class SpelledModel:
         self.ids = [0 if piece == "_" else pieces.index(piece) for piece in script]
         self.lookahead, self.edge = lookahead, edge and pieces.index(edge)
 
-    def encoder(self, pace):
+    def encoder(self, pace, language=None):
         return _Encoder(self)
 
 
