@@ -2,16 +2,13 @@
 
 import os
 import re
-import sys
-from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from captiond.errors import ModelError
 from captiond.models._checkpoint import Checkpoint, nemo_archive_error
+from captiond.models.published import REVISIONS
 
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_WANTED = ["*.json", "model.safetensors", "model-*.safetensors", "*.model", "vocab.txt", "tokenizer.vocab"]
-_ANSWER_WITHIN_S = 5
+_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w.-]*(?:/\w[\w.-]*)*))?")
 
 
 def open_checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
@@ -22,52 +19,39 @@ def open_checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
         return Checkpoint(name, path)
     if name.endswith(".nemo"):
         raise nemo_archive_error(name)
-    if not _HUB_ID.fullmatch(name) or os.path.isfile(path):  # noqa: PTH113
-        raise ModelError(
-            f"unknown model {name!r}: it is neither a folder nor a Hugging Face id; "
-            "give a model's folder, or an id such as facebook/wav2vec2-base-960h"
-        )
-    return Checkpoint(name, cached_folder(name) or _download(name))
+    if os.path.isfile(path):  # noqa: PTH113
+        raise _unknown(name)
+
+    from captiond.models.download import download, remove_abandoned_parts
+
+    hub_id, revision = split_name(name)
+    remove_abandoned_parts()
+    return Checkpoint(name, cached_folder(name) or download(hub_id, revision or REVISIONS.get(hub_id)))
 
 
-def cached_folder(hub_id: str) -> Path | None:
-    """The folder of a download that ran to its end."""
-    from huggingface_hub import snapshot_download
-
-    with suppress(OSError, ValueError):
-        folder = Path(str(snapshot_download(hub_id, allow_patterns=_WANTED, local_files_only=True)))
-        if (folder / "config.json").exists() and any(folder.glob("model*.safetensors")):
-            return folder
-    return None
+def split_name(name: str) -> tuple[str, str | None]:
+    """`MODEL` or `MODEL@REVISION`, as the hub's id and the revision that was asked for."""
+    if not (found := _HUB_NAME.fullmatch(name)):
+        raise _unknown(name)
+    return found[1], found[2]
 
 
-def _download(hub_id: str) -> Path:
-    from huggingface_hub import model_info, snapshot_download
-    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
+def cached_folder(name: str) -> Path | None:
+    """The folder of a download that ran to its end.
 
-    try:
-        # The download retries for minutes, so first make sure that there is something to fetch.
-        files = [each.rfilename for each in model_info(hub_id, timeout=_ANSWER_WITHIN_S).siblings or ()]
-        if not any(name.endswith(".safetensors") for name in files) and any(".nemo" in n for n in files):
-            raise nemo_archive_error(hub_id)
-        print(f"Downloading {hub_id}, once...", file=sys.stderr, flush=True)
-        with nullcontext() if sys.stderr.isatty() else disable_progress_bars():
-            return Path(str(snapshot_download(hub_id, allow_patterns=_WANTED)))
-    except ModelError:
-        raise
-    except Exception as error:  # The hub's client lets the errors of its several transports through.
-        raise ModelError(f"cannot download model {hub_id}: {_explain(error)}") from error
+    Where no revision is asked for, a copy of the main branch will do: it may be all that a room with no
+    network has.
+    """
+    from captiond.models.download import find_snapshot
+
+    hub_id, asked = split_name(name)
+    if asked:
+        return find_snapshot(hub_id, asked)
+    return find_snapshot(hub_id, REVISIONS.get(hub_id)) or find_snapshot(hub_id, None)
 
 
-def _explain(error: Exception) -> str:
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status in (401, 403, 404):
-        return (
-            f"huggingface.co does not have it or refuses it (HTTP {status}); "
-            "check the name, or set HF_TOKEN for a private model"
-        )
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.strerror} at {error.filename}; fix that, or set HF_HOME to another folder"
-    if isinstance(error, OSError) and error.strerror == "No space left on device":
-        return "the disk is full; free some space, or set HF_HOME to another folder"
-    return f"no answer from huggingface.co ({type(error).__name__}); connect once, or give a model's folder"
+def _unknown(name: str) -> ModelError:
+    return ModelError(
+        f"unknown model {name!r}: it is neither a folder nor a Hugging Face id; "
+        "give a model's folder, or an id such as openai/whisper-base"
+    )

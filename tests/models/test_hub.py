@@ -1,112 +1,142 @@
 """Downloads, against a small stand-in for the hub on loopback."""
 
-import hashlib
-import json
 import os
-import subprocess
-import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import shutil
+from types import SimpleNamespace
 
 import pytest
+from huggingface_hub import constants, hf_api
 
+from captiond.errors import ModelError
+from captiond.models._hub import open_checkpoint
+from captiond.models.faults import DiskFullError, OfflineError, TransientError
+from captiond.models.published import NEMOTRON_ENGLISH, REVISIONS
+from captiond.models.resources import folder_bytes
 from tests.support import tiny
+from tests.support.hub import MAIN
+from tests.support.models import WAV2VEC2_FIXTURES
 
-FILES = {path.name: path.read_bytes() for path in tiny.RNNT.iterdir()}
-COMMIT = "a" * 40
-
-
-class Hub(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests += 1
-        path = self.path.partition("?")[0]
-        if "/school/tiny" not in path:
-            return self.reply(b"{}", status=404)
-        if "/tree/" in path:
-            entries = [
-                {"type": "file", "path": n, "size": len(c), "oid": digest(c)} for n, c in FILES.items()
-            ]
-            return self.reply(json.dumps(entries).encode())
-        if path.startswith("/api/"):
-            listing = {
-                "id": "school/tiny",
-                "sha": COMMIT,
-                "siblings": [{"rfilename": name} for name in FILES],
-            }
-            return self.reply(json.dumps(listing).encode())
-        content = FILES[path.rpartition("/")[2]]
-        stalls = self.command == "GET" and path.endswith(".safetensors") and not self.server.resume.is_set()
-        return self.reply(content, stalls=stalls)
-
-    do_HEAD = do_GET
-
-    def reply(self, content, status=200, stalls=False):
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(content)))
-        self.send_header("ETag", digest(content))
-        self.send_header("X-Repo-Commit", COMMIT)
-        self.end_headers()
-        if stalls:
-            self.wfile.write(content[: len(content) // 2])
-            self.server.stalled.set()
-            self.server.resume.wait()
-        elif self.command == "GET":
-            self.wfile.write(content)
-
-    def log_message(self, *_):
-        pass
-
-
-def digest(content):
-    return hashlib.sha1(content).hexdigest()
+NAME = "school/tiny"
+WEIGHTS = (tiny.RNNT / "model.safetensors").read_bytes()
 
 
 @pytest.fixture
-def hub(tmp_path, own_cache):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.requests, server.stalled, server.resume = 0, threading.Event(), threading.Event()
-        env = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path)}
-        for name in ("HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN"):
-            env.pop(name, None)
-
-        def transcribe(model):
-            command = [sys.executable, "-m", "captiond", "transcribe", tiny.SENTENCE, "--model", model]
-            return subprocess.Popen(
-                command, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-            )
-
-        server.transcribe = transcribe
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.resume.set()
-        server.shutdown()
+def hub(hub, monkeypatch):
+    """For this process too. The hub's client has read its variables already."""
+    endpoint = hub.env["HF_ENDPOINT"]
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}"
+    )
+    monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+    monkeypatch.setattr(hf_api.api, "endpoint", endpoint)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", f"{hub.env['HF_HOME']}/hub")
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("captiond.models.download._PAUSES_S", (0, 0))
+    hub.folders |= {NAME: tiny.RNNT, NEMOTRON_ENGLISH: tiny.RNNT}
+    return hub
 
 
-def test_an_interrupted_download_heals_and_then_needs_no_network(hub):
-    with hub.transcribe("school/tiny") as interrupted:
-        assert hub.stalled.wait(120)
+def weights_of(name):
+    return open_checkpoint(name).weight_files[0].read_bytes()
+
+
+def test_a_killed_download_resumes_and_then_needs_no_network(hub):
+    command = ["transcribe", tiny.SENTENCE, "--model", NAME]
+    hub.faults[NAME] = ["stall"]
+    with hub.start(*command) as interrupted:
+        # A log hears of a stalled download too.
+        assert any("%, " in line for line in interrupted.stderr)
         interrupted.kill()
-    hub.resume.set()
-    output, log = hub.transcribe("school/tiny").communicate()
+    _, output, log = hub.run(*command)
     assert output == f"{tiny.SENTENCE_TEXT}\n", log
-    assert "Downloading school/tiny" in log
+    assert f"Downloading {NAME}" in log and "Resuming" in log
+    assert hub.sent["model.safetensors"] < 1.1 * len(WEIGHTS)
+    assert folder_bytes(hub.home / "huggingface") < 1.1 * len(WEIGHTS)
 
     hub.requests = 0
-    assert hub.transcribe("school/tiny").communicate() == (f"{tiny.SENTENCE_TEXT}\n", "")
+    assert weights_of(NAME) == WEIGHTS
     assert hub.requests == 0
 
 
-def refusal(process):
-    output, log = process.communicate()
-    assert (process.returncode, output, log.count("\n")) == (1, "", 1), log
-    return log
+@pytest.mark.parametrize(
+    ("faults", "copies"), [(["drop"] * 5, 1), ([503, "drop", 503, "drop", 429], 1), (["drop", "whole"], 1.5)]
+)
+def test_a_download_outlasts_brief_faults(hub, faults, copies):
+    hub.faults[NAME] = faults
+    assert weights_of(NAME) == WEIGHTS
+    assert hub.sent["model.safetensors"] == pytest.approx(copies * len(WEIGHTS), abs=1)
 
 
-def test_a_model_that_the_hub_lacks_is_an_error_not_a_fallback(hub):
-    assert "check the name" in refusal(hub.transcribe("school/absent"))
+@pytest.mark.parametrize(("faults", "message"), [([503] * 3, "HTTP 503.*later"), (["garble"], "damaged")])
+def test_a_failed_download_leaves_nothing_that_spoils_the_next(hub, faults, message):
+    hub.faults[NAME] = faults
+    with pytest.raises(TransientError, match=message):
+        open_checkpoint(NAME)
+    assert folder_bytes(hub.home) < len(WEIGHTS) / 10
+    assert weights_of(NAME) == WEIGHTS
+
+
+def test_a_full_disk_is_found_before_the_download(hub, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=len(WEIGHTS)))
+    with pytest.raises(DiskFullError, match="HF_HOME"):
+        open_checkpoint(NAME)
+    assert not hub.sent["model.safetensors"]
+
+
+def test_a_part_that_nobody_resumes_is_removed(hub):
+    hub.faults[NAME] = ["drop", 404]
+    with pytest.raises(TransientError):
+        open_checkpoint(NAME)
+    (part,) = hub.home.rglob("*.part")
+    open_checkpoint(NEMOTRON_ENGLISH)
+    assert part.exists()
+    os.utime(part, (0, 0))
+    open_checkpoint(NEMOTRON_ENGLISH)
+    assert not part.exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "fetched"),
+    [
+        (tiny.RNNT, {"generation_config.json", "processor_config.json", "tokenizer.json"}),
+        (WAV2VEC2_FIXTURES / "group", {"preprocessor_config.json", "vocab.json"}),
+    ],
+)
+def test_only_the_files_that_are_read_are_fetched(hub, source, fetched):
+    hub.folders[NAME] = folder = shutil.copytree(source, hub.home / "repository")
+    for name in (
+        "pytorch_model.bin",
+        "model.nemo",
+        "normalizer.json",
+        "merges.txt",
+        "model.fp32.safetensors",
+    ):
+        (folder / name).write_text(name)
+    open_checkpoint(NAME)
+    assert hub.sent.keys() == {"config.json", "model.safetensors", *fetched}
+
+
+def test_a_published_model_is_pinned_unless_a_revision_is_named(hub):
+    assert open_checkpoint(NEMOTRON_ENGLISH).folder.name == REVISIONS[NEMOTRON_ENGLISH]
+    assert hub.revisions == {REVISIONS[NEMOTRON_ENGLISH]}
+    assert open_checkpoint(f"{NEMOTRON_ENGLISH}@main").folder.name == MAIN
+    with pytest.raises(ModelError, match="check the name"):
+        open_checkpoint(f"{NEMOTRON_ENGLISH}@v9")
+
+
+def test_an_earlier_download_of_the_main_branch_still_serves(hub):
+    open_checkpoint(f"{NEMOTRON_ENGLISH}@main")
+    hub.close()
+    assert weights_of(NEMOTRON_ENGLISH) == WEIGHTS
+
+
+@pytest.mark.parametrize("name", ["school/absent", "school/two--dashes", "school/tiny@"])
+def test_a_model_that_the_hub_lacks_is_an_error(hub, name):
+    with pytest.raises(ModelError, match=r"check the name|unknown model"):
+        open_checkpoint(name)
 
 
 def test_no_network_and_no_cache_names_the_remedy(hub):
-    hub.shutdown()
-    hub.server_close()
-    assert "connect once" in refusal(hub.transcribe("school/tiny"))
+    hub.close()
+    with pytest.raises(OfflineError, match="connect once"):
+        open_checkpoint(NAME)
