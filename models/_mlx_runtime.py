@@ -14,8 +14,6 @@ class MlxRuntime:
     backend = "mlx"
 
     def __init__(self, precision: Precision) -> None:
-        if precision == "auto":
-            precision = "bfloat16" if mx.default_device() == mx.gpu else "float32"
         self.precision: str = precision
         self._dtype = mx.bfloat16 if precision == "bfloat16" else mx.float32
 

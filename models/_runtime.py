@@ -75,8 +75,29 @@ class Runtime(Protocol):
         """A step's result as a float32 NumPy array."""
 
 
+@dataclass(frozen=True)
+class RuntimePlan:
+    """What would run a model here. `lanes` is how many steps can run at once without slowing each other."""
+
+    backend: Literal["mlx", "onnx"]
+    precision: Precision
+    threads: int = 1
+    lanes: int = 1
+
+
 def open_runtime(checkpoint: Checkpoint, backend: Backend, precision: Precision, *, live: bool) -> Runtime:
-    """Choose what runs the checkpoint. Live captions leave half of the cores to everything else."""
+    plan = plan_runtime(backend, precision, live=live)
+    if plan.backend == "mlx":
+        from captiond.models._mlx_runtime import MlxRuntime
+
+        return MlxRuntime(plan.precision)
+    from captiond.models._onnx.runtime import OnnxRuntime
+
+    return OnnxRuntime(checkpoint, plan.precision, plan.threads)
+
+
+def plan_runtime(backend: Backend, precision: Precision, *, live: bool) -> RuntimePlan:
+    """Live captions leave half of the cores to everything else."""
     for name, value, choices in (("backend", backend, Backend), ("precision", precision, Precision)):
         if value not in get_args(choices):
             raise UsageError(f"unknown {name} {value!r}; use one of {', '.join(get_args(choices))}")
@@ -87,16 +108,14 @@ def open_runtime(checkpoint: Checkpoint, backend: Backend, precision: Precision,
     if backend == "mlx":
         if precision == "int8":
             raise UsageError("the mlx back end has no int8; use --backend onnx, or another --precision")
-        from captiond.models._mlx_runtime import MlxRuntime
-
-        return MlxRuntime(precision)
+        if precision == "auto":
+            precision = "bfloat16" if _mlx_has_gpu() else "float32"
+        return RuntimePlan("mlx", precision)
 
     if precision == "bfloat16":
         raise UsageError("the onnx back end has no bfloat16; use --backend mlx, or another --precision")
-    from captiond.models._onnx.runtime import OnnxRuntime
-
     threads = min(4, max(1, _cores() // 2)) if live else min(8, _cores())
-    return OnnxRuntime(checkpoint, "int8" if precision == "auto" else precision, threads)
+    return RuntimePlan("onnx", "int8" if precision == "auto" else precision, threads, _cores() // threads)
 
 
 def _cores() -> int:

@@ -8,7 +8,6 @@ from captiond.decoder._scoring.terms import Term
 from captiond.decoder._types import Floats
 from captiond.models._load import LoadedModel, open_model
 from captiond.protocol import Final
-from captiond.streaming._auto import choose_model
 from captiond.streaming._captions import make_final
 from captiond.streaming._options import Recognition
 from captiond.streaming._prose import Casing
@@ -17,6 +16,7 @@ from captiond.streaming._recording import read_words
 from captiond.streaming._sentences import SentenceConfig, split_sentences
 from captiond.streaming._stream import RoomStream
 from captiond.streaming._vocabulary import Vocabulary, load_vocabulary, report_unspellable
+from captiond.streaming.selection.choose import choose_model
 
 
 class Finals(Iterator[Final]):
@@ -78,5 +78,6 @@ def load_recogniser(
         language=options.language,
         live=live,
     )
-    loaded = choose_model(options, load, live=live) if options.model == "auto" else load(options.model)
-    return Recogniser(loaded, options, vocabulary)
+    if options.model == "auto":
+        return Recogniser(choose_model(options, load, live=live, languages=languages), options, vocabulary)
+    return Recogniser(load(options.model), options, vocabulary)

@@ -14,6 +14,8 @@ from captiond.streaming._glossary_file import read_glossary
 from captiond.streaming._measure import Measurement
 from captiond.streaming._media import read_audio
 from captiond.streaming._recogniser import Recogniser, load_recogniser
+from captiond.streaming.selection.choose import describe_workload
+from captiond.streaming.selection.record import Record, read_record
 
 _MOST_ERRORS = 0.25
 # Above this, any other program that wakes up makes the captions late.
@@ -30,9 +32,12 @@ def check_glossary(room: RoomSettings) -> Iterator[Finding]:
 
 
 def check_recognition(settings: Settings) -> Iterator[Finding]:
+    languages = [room.language for room in settings.rooms.values()]
     try:
         # A bad glossary has been reported already, and must not hide the state of the model.
-        recogniser = load_recogniser(dataclasses.replace(settings.recognition, glossary=None))
+        recogniser = load_recogniser(
+            dataclasses.replace(settings.recognition, glossary=None), languages=languages
+        )
         started = time.monotonic()
         results = asyncio.run(_caption_in_every_room(recogniser, len(settings.rooms)))
         share = (time.monotonic() - started) / results[0].seconds
@@ -40,6 +45,10 @@ def check_recognition(settings: Settings) -> Iterator[Finding]:
         yield Finding("FAIL", "model", str(error))
         return
     yield judge_words(results[0], recogniser.description)
+    if settings.recognition.model == "auto":
+        yield judge_choice(
+            read_record(describe_workload(settings.recognition, live=True, rooms=len(languages)))
+        )
     yield judge_speed(share, len(settings.rooms))
 
 
@@ -49,6 +58,13 @@ def judge_words(sample: Measurement, model: str) -> Finding:
         return Finding("ok", "model", result)
     remedy = "unless it is for another language than English, try --precision float32 or another --model"
     return Finding("FAIL", "model", f"{result}; {remedy}")
+
+
+def judge_choice(record: Record) -> Finding:
+    if not record.passed_over:
+        return Finding("ok", "choice", "no better model was passed over")
+    reasons = " ".join(f"Passed over {record.trials[name]}" for name in record.passed_over)
+    return Finding("warn", "choice", f"{record.chosen} is not the first choice. {reasons} {record.remedy}")
 
 
 def judge_speed(share: float, rooms: int) -> Finding:

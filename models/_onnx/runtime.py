@@ -75,7 +75,7 @@ class OnnxRuntime:
         return array
 
 
-def _open(folder: Path, threads: int) -> Any:
+def session_options(threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
@@ -83,6 +83,11 @@ def _open(folder: Path, threads: int) -> Any:
     options.enable_mem_pattern = False
     # Threads may spin within a step, but must sleep while they wait for the next chunk.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
+
+
+def _open(folder: Path, threads: int) -> Any:
+    options = session_options(threads)
     return onnxruntime.InferenceSession(folder / "graph.onnx", options, providers=["CPUExecutionProvider"])
 
 

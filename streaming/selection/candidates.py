@@ -1,0 +1,104 @@
+"""The models that `auto` may choose, best first, and what is known of each before it is downloaded."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from captiond.errors import UsageError
+from captiond.models import published
+from captiond.models._parakeet import languages as nvidia
+from captiond.models._types import Head, Pace
+from captiond.models.whisper import languages as whisper
+from captiond.streaming.languages import AUTO, primary
+from captiond.streaming.selection.timing import Work
+
+# Seconds of work per second of audio. Live captions need slack to catch up after a stall.
+_LIVE_LIMIT, _FILE_LIMIT = 0.7, 1.0
+# Whisper's words wait for whole readings, so they settle late well before it falls behind. For files there
+# is always a smaller Whisper that is nearly as good.
+_WHISPER_LIMIT = 0.55
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    languages: frozenset[str]  # without regions; `auto` is among them if it can tell which is spoken
+    head: Head
+    parameters: float
+    work: Work
+    limit: float  # the most seconds of work that a second of audio may take
+    stored_bytes: int = 4  # of each parameter
+
+
+def list_candidates(pace: Pace, languages: Collection[str], head: Head) -> list[Candidate]:
+    """Those that speak all of these languages.
+
+    Raises:
+        UsageError: None does.
+    """
+    wanted = {primary(code) for code in languages}
+    # Of NVIDIA's, only the most specialised: another would be worse, and fail for the same reasons.
+    first = [each for each in _fastconformers(pace) if wanted <= each.languages][:1]
+    others = [each for each in (*_whispers(pace), _wav2vec2(pace)) if wanted <= each.languages]
+    if not first + others:
+        unknown = sorted(wanted - _whispers(pace)[0].languages) or sorted(wanted)
+        raise UsageError(
+            f"unknown language {', '.join(map(repr, unknown))}: none of the default models speaks it; "
+            "use a code such as en, de or pt-BR, or auto, or name a --model that does"
+        )
+    if fitting := [each for each in first + others if head in ("auto", each.head)]:
+        return fitting
+    raise UsageError(f"no model for that language has a {head} head; leave out --head, or name a --model")
+
+
+def _fastconformers(pace: Pace) -> list[Candidate]:
+    def candidate(name: str, languages: frozenset[str], step_s: float, window_s: float) -> Candidate:
+        # Products with the encoder's 580 million weights are two thirds of a step, at 12.5 frames a second.
+        work = Work(1.5 * 580e6 / step_s, 1.5 * 580e6 * 12.5 * window_s / step_s)
+        return Candidate(name, languages, "transducer", 630e6, work, _limit(pace))
+
+    steps = {"low": (0.16, 0.32), "balanced": (0.56, 0.56), "accurate": (1.12, 1.12), "file": (8.96, 8.96)}
+    english_s, multilingual_s = steps[pace]
+    multilingual = candidate(published.NEMOTRON_3_5, nvidia.NEMOTRON_3_5 | {AUTO}, *[multilingual_s] * 2)
+    if pace != "file":
+        return [candidate(published.NEMOTRON_ENGLISH, nvidia.ENGLISH, english_s, english_s), multilingual]
+    return [
+        candidate(published.PARAKEET_V2, nvidia.ENGLISH, 10, 25),
+        candidate(published.PARAKEET_V3, nvidia.PARAKEET_V3, 10, 25),
+        multilingual,
+    ]
+
+
+def _whispers(pace: Pace) -> list[Candidate]:
+    # The seconds between readings, and for each the encoder's frames, and the decoder's passes and tokens.
+    step_s, frames, passes, tokens = (20, 1500, 100, 100) if pace == "file" else (0.6, 400, 4, 30)
+    languages = whisper.LANGUAGES | frozenset(whisper.ALIASES) | {AUTO}
+
+    def candidate(
+        name: str, width: int, layers: int, decoder_layers: int, stored_bytes: int = 4
+    ) -> Candidate:
+        encoder = (12 * layers + 2 * decoder_layers) * width**2  # with the decoder's keys and values
+        decoder = 14 * decoder_layers * width**2 + 51_865 * width
+        # Attention is not quantised, and with its softmax costs about three times as much a product.
+        attention = 3 * 2 * layers * frames * width
+        products = frames * (encoder + attention) + tokens * decoder
+        work = Work((encoder + passes * decoder) / step_s, products / step_s)
+        return Candidate(name, languages, "auto", encoder + decoder, work, _WHISPER_LIMIT, stored_bytes)
+
+    return [
+        candidate(published.WHISPER_TURBO, 1280, 32, 4, stored_bytes=2),
+        candidate(published.WHISPER_SMALL, 768, 12, 12),
+        candidate(published.WHISPER_BASE, 512, 6, 6),
+        candidate(published.WHISPER_TINY, 384, 4, 4),
+    ]
+
+
+def _wav2vec2(pace: Pace) -> Candidate:
+    # Its convolutions, which are not quantised, cost as much as 5 billion products of the transformer's.
+    steps = {"low": (0.24, 0.72), "balanced": (0.48, 0.96), "accurate": (0.96, 2.88), "file": (12, 13)}
+    step_s, window_s = steps[pace]
+    work = Work(85e6 / step_s, 5e9 + 85e6 * 50 * window_s / step_s)
+    return Candidate(published.WAV2VEC2, nvidia.ENGLISH, "ctc", 95e6, work, _limit(pace))
+
+
+def _limit(pace: Pace) -> float:
+    return _FILE_LIMIT if pace == "file" else _LIVE_LIMIT

@@ -1,0 +1,234 @@
+"""`--model auto`, with stand-ins for the models that it would download, and for the computer's clocks."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from captiond._sample import TRANSCRIPT
+from captiond.daemon._doctor.recognition import judge_choice
+from captiond.errors import ModelError, UsageError
+from captiond.models._load import LoadedModel
+from captiond.models._runtime import RuntimePlan, plan_runtime
+from captiond.models.faults import OfflineError, TransientError
+from captiond.models.published import (
+    NEMOTRON_3_5,
+    NEMOTRON_ENGLISH,
+    PARAKEET_V2,
+    PARAKEET_V3,
+    REVISIONS,
+    WAV2VEC2,
+    WHISPER_BASE,
+    WHISPER_SMALL,
+    WHISPER_TINY,
+    WHISPER_TURBO,
+)
+from captiond.streaming._options import Recognition
+from captiond.streaming.selection import choose, timing
+from captiond.streaming.selection.record import read_record
+from captiond.streaming.selection.timing import Speed
+from tests.support.spelled import SpelledModel
+
+BEST = NEMOTRON_ENGLISH
+# Spread over the length of the lecture, where the voice detector hears it.
+CORRECT = "".join(f"{letter}__" for letter in TRANSCRIPT.upper().replace(".", "") + " ")
+NONSENSE = "A__ __" * 200
+WHISPERS = dict.fromkeys([WHISPER_TURBO, WHISPER_SMALL, WHISPER_BASE, WHISPER_TINY], CORRECT)
+EVERYTHING = dict.fromkeys(REVISIONS, CORRECT)
+# One core of a server processor, in int8.
+READ_S, PRODUCT_S = 6.5e-11, 1.2e-11
+
+
+@dataclass
+class Computer:
+    """Each model is a script, an error to raise, or missing.
+
+    Attributes:
+        costs: Seconds of work for a second of speech, in each of a model's runs; 0.1 after those.
+        slowness: How much slower than one server core the timing finds it.
+        busy: Whether other programs take all of the processor that is left.
+        stretch: How much longer than its processor time any work takes.
+    """
+
+    scripts: dict
+    costs: dict = field(default_factory=dict)
+    slowness: float = 1
+    busy: bool = False
+    stretch: float = 1
+
+    def __post_init__(self):
+        self.asked, self.heard_seconds, self.worked, self.timings = [], Counter(), 0.0, 0
+
+    def time(self, plan):
+        self.timings += 1
+        return Speed(READ_S * self.slowness, PRODUCT_S * self.slowness, self.busy)
+
+    def load(self, name):
+        self.asked.append(name)
+        script = self.scripts.get(name, TransientError(f"cannot download model {name}"))
+        if isinstance(script, Exception):
+            raise script
+        model, costs = SpelledModel(script), iter(self.costs.get(name, ()))
+        open_encoder = model.encoder
+
+        def timed_encoder(pace, language=None):
+            encoder, cost = open_encoder(pace), next(costs, 0.1)
+            feed = encoder.feed
+
+            def timed_feed(samples):
+                self.heard_seconds[name] += len(samples) / 16_000
+                self.worked += len(samples) / 16_000 * cost
+                return feed(samples)
+
+            encoder.feed = timed_feed
+            return encoder
+
+        model.encoder = timed_encoder
+        return LoadedModel(name, model, name)
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAPTIOND_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("captiond.streaming._voice.VoiceDetector.probability", lambda *_: np.float32(1))
+    monkeypatch.setattr(choose, "plan_runtime", lambda *_, live: RuntimePlan("onnx", "int8", lanes=2))
+
+    def start(computer, live=True, languages=(), **options):
+        clocks = SimpleNamespace(
+            monotonic=lambda: computer.worked * computer.stretch, process_time=lambda: computer.worked
+        )
+        monkeypatch.setattr(timing, "time", clocks)
+        monkeypatch.setattr(timing, "_all_cpu_seconds", lambda: computer.worked * (1 + 999 * computer.busy))
+        monkeypatch.setattr(choose, "time_computer", computer.time)
+        monkeypatch.setattr(choose, "cached_folder", lambda name: isinstance(computer.scripts.get(name), str))
+        return choose.choose_model(Recognition(**options), computer.load, live=live, languages=languages).name
+
+    return start
+
+
+def finding():
+    return judge_choice(read_record(choose.describe_workload(Recognition(), live=True, rooms=1)))
+
+
+def test_the_first_choice_is_checked_once_and_then_used_without_a_word(start, capsys):
+    first, again = Computer(EVERYTHING), Computer(EVERYTHING)
+    assert (start(first), first.asked) == (BEST, [BEST])
+    assert f"Chose {BEST}" in capsys.readouterr().err
+    assert (start(again), again.heard_seconds, again.timings) == (BEST, {}, 0)
+    assert "choice" not in capsys.readouterr().err
+    assert finding().verdict == "ok"
+
+
+@pytest.mark.parametrize(
+    ("live", "language", "rooms", "expected"),
+    [
+        (True, "EN_gb", [None], NEMOTRON_ENGLISH),
+        (True, "de", ["en"], NEMOTRON_ENGLISH),
+        (True, None, [None, "de-AT"], NEMOTRON_3_5),
+        (True, "auto", [], NEMOTRON_3_5),
+        (True, None, ["no"], NEMOTRON_3_5),
+        (True, "sw", [], WHISPER_BASE),  # which nemotron-3.5 lists, but was not trained for
+        (False, None, [], PARAKEET_V2),
+        (False, "el", [], PARAKEET_V3),
+        (False, "ja", [], NEMOTRON_3_5),
+        (False, "th", [], WHISPER_SMALL),
+    ],
+)
+def test_the_model_speaks_every_rooms_language(start, live, language, rooms, expected):
+    assert start(Computer(EVERYTHING), live, rooms, language=language) == expected
+
+
+def test_what_no_model_offers_is_refused_before_any_download(start):
+    computer = Computer(EVERYTHING)
+    with pytest.raises(UsageError, match="unknown language 'xx'"):
+        start(computer, languages=["de", "xx"])
+    with pytest.raises(UsageError, match="leave out --head"):
+        start(computer, language="de", head="ctc")
+    assert not computer.asked
+
+
+@pytest.mark.parametrize(
+    ("slowness", "rooms", "expected"),
+    [(0.05, 1, WHISPER_TURBO), (0.3, 1, WHISPER_SMALL), (1, 2, WHISPER_BASE), (1, 6, WHISPER_TINY)],
+)
+def test_only_the_largest_whisper_that_would_keep_up_is_downloaded(start, slowness, rooms, expected):
+    computer = Computer(WHISPERS, slowness=slowness)
+    assert start(computer, languages=["sw"] * rooms) == expected
+    assert computer.asked == [expected]
+
+
+@pytest.mark.parametrize(
+    ("scripts", "costs", "reason"),
+    [({BEST: NONSENSE}, {}, "errors in the sample"), ({BEST: CORRECT}, {BEST: [2, 2]}, "s of work for each")],
+)
+def test_a_lasting_reason_is_given_at_every_start_and_not_tried_again(start, capsys, scripts, costs, reason):
+    for computer in (Computer(WHISPERS | scripts, costs), Computer(EVERYTHING)):
+        assert start(computer) == WHISPER_BASE
+        log = capsys.readouterr().err
+        (line,) = [line for line in log.splitlines() if line.startswith(f"Passing over {BEST}")]
+        assert reason in line and "not the first choice" in log
+    assert (computer.asked, computer.heard_seconds) == ([WHISPER_BASE], {})
+    assert finding().verdict == "warn" and reason in finding().text
+
+
+@pytest.mark.parametrize(
+    "forced",
+    [
+        {"scripts": WHISPERS},
+        {"scripts": EVERYTHING, "busy": True, "costs": {BEST: [2, 2]}},
+        {"scripts": EVERYTHING, "busy": True, "slowness": 4},
+    ],
+)
+def test_a_choice_forced_by_a_passing_fault_is_tried_again(start, capsys, forced):
+    assert start(Computer(**forced)) != BEST
+    assert "tried again at the next start" in capsys.readouterr().err
+    assert start(Computer(EVERYTHING)) == BEST
+
+
+@pytest.mark.parametrize("disturbance", [{"costs": {BEST: [3]}}, {"busy": True, "stretch": 20}])
+def test_other_programs_do_not_fool_the_self_check(start, disturbance):
+    assert start(Computer(EVERYTHING, **disturbance)) == BEST
+
+
+def test_a_slow_model_is_given_up_early(start):
+    computer = Computer(EVERYTHING, {BEST: [9, 9]})
+    chosen = start(computer)
+    assert computer.heard_seconds[BEST] < computer.heard_seconds[chosen] / 2
+
+
+def test_with_no_network_only_one_download_is_waited_for(start):
+    computer = Computer({BEST: OfflineError("no answer"), WAV2VEC2: CORRECT})
+    assert (start(computer), computer.asked) == (WAV2VEC2, [BEST, WAV2VEC2])
+
+
+def test_a_choice_that_can_no_longer_be_had_is_replaced(start):
+    assert start(Computer(EVERYTHING)) == BEST
+    assert start(Computer({WAV2VEC2: CORRECT})) == WAV2VEC2
+
+
+def test_a_record_that_cannot_be_read_is_made_again(start, tmp_path):
+    start(Computer(WHISPERS | {BEST: NONSENSE}))
+    (record,) = tmp_path.rglob("*.json")
+    record.write_text(f"{WAV2VEC2}\n")
+    assert start(Computer(EVERYTHING)) == BEST
+
+
+def test_where_nothing_keeps_up_the_lightest_is_used_with_a_warning(start, capsys):
+    for _ in range(2):
+        computer = Computer(EVERYTHING, slowness=20)
+        assert (start(computer), computer.asked) == (WHISPER_TINY, [WHISPER_TINY])
+        assert "may be slow" in capsys.readouterr().err
+    assert not computer.heard_seconds
+
+
+def test_nonsense_is_never_served_but_may_be_mended(start):
+    with pytest.raises(ModelError, match="errors in the sample"):
+        start(Computer({BEST: NONSENSE, WAV2VEC2: NONSENSE}))
+    assert start(Computer(EVERYTHING)) == BEST
+
+
+def test_this_computer_can_be_timed():
+    speed = timing.time_computer(plan_runtime("onnx", "auto", live=True))
+    assert 0 < speed.product_s < speed.read_s  # A weight that serves many rows is read only once.
