@@ -1,6 +1,6 @@
 """The models that `auto` may choose, best first, and what is known of each before it is downloaded."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from captiond.errors import UsageError
@@ -21,7 +21,7 @@ _WHISPER_LIMIT = 0.55
 @dataclass(frozen=True)
 class Candidate:
     name: str
-    languages: frozenset[str]  # without regions; `auto` is among them if it can tell which is spoken
+    speaks: Callable[[str], bool]  # of a code without its region, or of `auto` if it can tell which is spoken
     head: Head
     parameters: float
     work: Work
@@ -37,10 +37,10 @@ def list_candidates(pace: Pace, languages: Collection[str], head: Head) -> list[
     """
     wanted = {primary(code) for code in languages}
     # Of NVIDIA's, only the most specialised: another would be worse, and fail for the same reasons.
-    first = [each for each in _fastconformers(pace) if wanted <= each.languages][:1]
-    others = [each for each in (*_whispers(pace), _wav2vec2(pace)) if wanted <= each.languages]
+    first = [each for each in _fastconformers(pace) if all(map(each.speaks, wanted))][:1]
+    others = [each for each in (*_whispers(pace), _wav2vec2(pace)) if all(map(each.speaks, wanted))]
     if not first + others:
-        unknown = sorted(wanted - _whispers(pace)[0].languages) or sorted(wanted)
+        unknown = sorted(code for code in wanted if not _whisper_speaks(code))
         raise UsageError(
             f"unknown language {', '.join(map(repr, unknown))}: none of the default models speaks it; "
             "use a code such as en, de or pt-BR, or auto, or name a --model that does"
@@ -54,7 +54,7 @@ def _fastconformers(pace: Pace) -> list[Candidate]:
     def candidate(name: str, languages: frozenset[str], step_s: float, window_s: float) -> Candidate:
         # Products with the encoder's 580 million weights are two thirds of a step, at 12.5 frames a second.
         work = Work(1.5 * 580e6 / step_s, 1.5 * 580e6 * 12.5 * window_s / step_s)
-        return Candidate(name, languages, "transducer", 630e6, work, _limit(pace))
+        return Candidate(name, languages.__contains__, "transducer", 630e6, work, _limit(pace))
 
     steps = {"low": (0.16, 0.32), "balanced": (0.56, 0.56), "accurate": (1.12, 1.12), "file": (8.96, 8.96)}
     english_s, multilingual_s = steps[pace]
@@ -71,7 +71,6 @@ def _fastconformers(pace: Pace) -> list[Candidate]:
 def _whispers(pace: Pace) -> list[Candidate]:
     # The seconds between readings, and for each the encoder's frames, and the decoder's passes and tokens.
     step_s, frames, passes, tokens = (20, 1500, 100, 100) if pace == "file" else (0.6, 400, 4, 30)
-    languages = whisper.LANGUAGES | frozenset(whisper.ALIASES) | {AUTO}
 
     def candidate(
         name: str, width: int, layers: int, decoder_layers: int, stored_bytes: int = 4
@@ -82,7 +81,7 @@ def _whispers(pace: Pace) -> list[Candidate]:
         attention = 3 * 2 * layers * frames * width
         products = frames * (encoder + attention) + tokens * decoder
         work = Work((encoder + passes * decoder) / step_s, products / step_s)
-        return Candidate(name, languages, "auto", encoder + decoder, work, _WHISPER_LIMIT, stored_bytes)
+        return Candidate(name, _whisper_speaks, "auto", encoder + decoder, work, _WHISPER_LIMIT, stored_bytes)
 
     return [
         candidate(published.WHISPER_TURBO, 1280, 32, 4, stored_bytes=2),
@@ -92,12 +91,16 @@ def _whispers(pace: Pace) -> list[Candidate]:
     ]
 
 
+def _whisper_speaks(code: str) -> bool:
+    return code == AUTO or whisper.whisper_code(code) in whisper.LANGUAGES
+
+
 def _wav2vec2(pace: Pace) -> Candidate:
     # Its convolutions, which are not quantised, cost as much as 5 billion products of the transformer's.
     steps = {"low": (0.24, 0.72), "balanced": (0.48, 0.96), "accurate": (0.96, 2.88), "file": (12, 13)}
     step_s, window_s = steps[pace]
     work = Work(85e6 / step_s, 5e9 + 85e6 * 50 * window_s / step_s)
-    return Candidate(published.WAV2VEC2, nvidia.ENGLISH, "ctc", 95e6, work, _limit(pace))
+    return Candidate(published.WAV2VEC2, nvidia.ENGLISH.__contains__, "ctc", 95e6, work, _limit(pace))
 
 
 def _limit(pace: Pace) -> float:
