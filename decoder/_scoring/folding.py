@@ -1,8 +1,11 @@
 """The form in which tokens, terms and a language model's words are compared."""
 
 import functools
+import re
 import unicodedata
 
+# Scripts that are written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han.
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 APOSTROPHES = "'\N{RIGHT SINGLE QUOTATION MARK}\N{MODIFIER LETTER APOSTROPHE}"
 # Unicode calls these punctuation, but they are read aloud: "C#" is not "C".
 SPOKEN_MARKS = "#%&@"
@@ -38,4 +41,6 @@ def _fold_letter(letter: str) -> str:
         return "'"
     if letter.isspace() or letter == "/" or category in ("Pd", "Pc"):
         return " "
+    if UNSPACED.match(letter):
+        return f" {letter} "  # Nothing shows where a word begins, so a term may begin at any letter.
     return "" if category[0] in "PC" and letter not in SPOKEN_MARKS else letter

@@ -38,6 +38,8 @@ class Weights:
 
 
 DEFAULT_WEIGHTS = Weights()
+# An attention decoder knows the language already, and can be talked into any spelling, so it is pushed less.
+ATTENTION_WEIGHTS = Weights(alpha=0.1, beta=0.5, term_letter=0.6, term_limit=6.0)
 # The weights suit a glossary of up to so many terms, and a language model of at least so many words.
 USUAL_TERMS = 500
 USUAL_WORDS = 70_000
