@@ -9,37 +9,40 @@ from captiond.models._checkpoint import Checkpoint
 from captiond.models._hub import open_checkpoint
 from captiond.models._runtime import Runtime, open_runtime
 from captiond.models._types import AcousticModel, Backend, Head, Precision
+from captiond.models.whisper.model import Whisper
+
+SpeechModel = AcousticModel | Whisper
 
 
 @dataclass(frozen=True)
 class LoadedModel:
     name: str
-    model: AcousticModel
+    model: SpeechModel
     description: str
 
 
-def open_model(
-    name: str, *, backend: Backend, precision: Precision, head: Head, language: str | None, live: bool
-) -> LoadedModel:
+def open_model(name: str, *, backend: Backend, precision: Precision, head: Head, live: bool) -> LoadedModel:
     """Fetch, convert and load the model, as far as each is needed."""
     if head not in get_args(Head):
         raise UsageError(f"unknown head {head!r}; use one of {', '.join(get_args(Head))}")
     checkpoint = open_checkpoint(name)
     runtime = open_runtime(checkpoint, backend, precision, live=live)
-    model = load_model(checkpoint, runtime, head, language)
+    model = load_model(checkpoint, runtime, head)
     return LoadedModel(name, model, f"{name} on {runtime.backend}, {runtime.precision}")
 
 
-def load_model(checkpoint: Checkpoint, runtime: Runtime, head: Head, language: str | None) -> AcousticModel:
+def load_model(checkpoint: Checkpoint, runtime: Runtime, head: Head) -> SpeechModel:
+    if checkpoint.config.get("model_type") == "whisper":
+        if head != "auto":
+            raise UsageError(f"model {checkpoint.name} has no {head} head; leave out --head")
+        return Whisper(checkpoint, runtime)
     if checkpoint.config.get("model_type") == "wav2vec2":
-        if head == "transducer" or language is not None:
-            raise UsageError(
-                f"model {checkpoint.name} has one language and one head; leave out --language and --head"
-            )
+        if head == "transducer":
+            raise UsageError(f"model {checkpoint.name} has no transducer head; leave out --head")
         return _wav2vec2.Wav2Vec2(checkpoint, runtime)
     if _parakeet.recognises(checkpoint.config):
-        return _parakeet.load(checkpoint, runtime, head=head, language=language)
+        return _parakeet.load(checkpoint, runtime, head=head)
     raise ModelError(
         f"model {checkpoint.name} is of type {checkpoint.config.get('model_type')!r}, which is not read; "
-        "use a Parakeet, Nemotron or wav2vec2 CTC model"
+        "use a Parakeet, Nemotron, Whisper or wav2vec2 CTC model"
     )

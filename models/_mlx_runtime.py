@@ -1,6 +1,7 @@
 """Runs networks in MLX itself."""
 
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import mlx.core as mx
@@ -26,6 +27,7 @@ class MlxRuntime:
         small: bool = False,
         exact: bool = False,
         lazy: bool = False,
+        varied: bool = False,
     ) -> Step:
         device = mx.Device(mx.cpu) if small else mx.default_device()
         # The CPU has no quick bfloat16, and the search wants its scores unrounded.
@@ -36,7 +38,7 @@ class MlxRuntime:
             return list(network(*(a.astype(dtype) if a.dtype != mx.int32 else a for a in arrays)))
 
         # On the CPU, compiling would need a C++ compiler at run time.
-        run = mx.compile(forward) if device == mx.gpu else forward
+        run = mx.compile(forward) if device == mx.gpu and not varied else forward
         lock = threading.Lock()  # MLX does not promise that rooms may trace one function at once.
 
         def step(*arrays: Array) -> list[Array]:
@@ -51,6 +53,11 @@ class MlxRuntime:
     def zeros(self, shape: tuple[int, ...]) -> Array:
         cache = mx.zeros(shape, self._dtype)
         mx.eval(cache)  # A lazy array could only be evaluated by the thread that made it.
+        return cache
+
+    def concatenate(self, arrays: Sequence[Array], axis: int) -> Array:
+        cache = mx.concatenate(list(arrays), axis)
+        mx.eval(cache)
         return cache
 
     def to_numpy(self, array: Array) -> Any:

@@ -51,6 +51,7 @@ class Runtime(Protocol):
         small: bool = False,
         exact: bool = False,
         lazy: bool = False,
+        varied: bool = False,
     ) -> Step:
         """Make a step that any thread may call, at any size that `inputs` describes.
 
@@ -63,6 +64,7 @@ class Runtime(Protocol):
             small: Run on the CPU, so that no search step waits for a GPU.
             exact: Keep float32, whatever the precision.
             lazy: The results go only to another step on the same thread, so one evaluation may serve both.
+            varied: It is called at so many sizes that compiling it for each would not pay.
 
         The step returns the back end's own arrays: pass caches back as they are, and read the rest with
         `to_numpy`.
@@ -70,6 +72,9 @@ class Runtime(Protocol):
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
         """A cache for a step to read. It supports slice assignment."""
+
+    def concatenate(self, arrays: Sequence[Array], axis: int) -> Array:
+        """Join results or caches into a cache."""
 
     def to_numpy(self, array: Array) -> Any:
         """A step's result as a float32 NumPy array."""

@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 import time
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,7 @@ class OnnxRuntime:
         small: bool = False,
         exact: bool = False,
         lazy: bool = False,
+        varied: bool = False,
     ) -> Step:
         weight_limit = _weight_limit() if self.precision == "int8" and not exact else 0
         identity = (self._checkpoint.revision, name, inputs(2, 3, 5), weight_limit, _source_digest())
@@ -70,6 +72,9 @@ class OnnxRuntime:
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
         return np.zeros(shape, np.float32)
+
+    def concatenate(self, arrays: Sequence[Array], axis: int) -> Array:
+        return np.concatenate(arrays, axis)
 
     def to_numpy(self, array: Array) -> Any:
         return array

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from captiond.decoder._types import Floats
 from captiond.models._parakeet.config import HOP_SAMPLES
 from captiond.models._types import SAMPLE_RATE
+from captiond.models.mel import mel_filters
 
 _WINDOW_SAMPLES = 400
 _HALF_WINDOW = _WINDOW_SAMPLES // 2
@@ -27,7 +27,7 @@ class LogMel:
 
     def __init__(self, mels: int, preemphasis: float) -> None:
         self.count = 0
-        self._bins, self._weights = _mel_filters(mels)
+        self._bins, self._weights = mel_filters(mels, _FFT_SAMPLES)
         self._preemphasis = preemphasis
         self._last_sample = 0.0
         self._sample_count = 0
@@ -83,16 +83,3 @@ def normalise(rows: Floats) -> Floats:
     centred = rows - rows.mean(axis=0, dtype=np.float64)
     deviation = np.sqrt(np.square(centred).sum(axis=0) / max(1, len(rows) - 1))
     return np.asarray(centred / (deviation + 1e-5), np.float32)
-
-
-def _mel_filters(mels: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Slaney's triangles of equal area, as the few bins that each covers and their weights, `[mels, k]`."""
-    # The scale is linear up to 1 kHz, which is 15 mel, and logarithmic above.
-    log_step = np.log(6.4) / 27
-    scale = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2 / 1000) / log_step, mels + 2)
-    edges = np.where(scale < 15, scale * 1000 / 15, 1000 * np.exp((scale - 15) * log_step))[:, None]
-    low, peak, high = edges[:-2], edges[1:-1], edges[2:]
-    hertz = np.fft.rfftfreq(_FFT_SAMPLES, 1 / SAMPLE_RATE)
-    triangles = np.minimum((hertz - low) / (peak - low), (high - hertz) / (high - peak)).clip(min=0)
-    bins = np.argsort(triangles == 0, axis=1, stable=True)[:, : np.count_nonzero(triangles, axis=1).max()]
-    return bins, np.take_along_axis(triangles * 2 / (high - low), bins, axis=1)

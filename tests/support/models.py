@@ -13,7 +13,7 @@ WAV2VEC2_FIXTURES = Path(__file__).parents[1] / "fixtures/wav2vec2"
 
 def load(name, backend="onnx", precision="float32"):
     checkpoint = open_checkpoint(name)
-    return load_model(checkpoint, open_runtime(checkpoint, backend, precision, live=True), "auto", None)
+    return load_model(checkpoint, open_runtime(checkpoint, backend, precision, live=True), "auto")
 
 
 def encode(model, audio, pace="file", cuts=()):

@@ -1,0 +1,1 @@
+"""Whisper: an encoder of whole windows, and a decoder that attends to it."""
