@@ -87,7 +87,7 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
     glossary = next((room.glossary for room in rooms.values() if room.glossary), None)
     try:
         recognition = Recognition(**_pick(merged, _RECOGNITION_KEYS), glossary=glossary)
-        recognition.search(transducer=False)  # It raises for choices that contradict each other.
+        recognition.search()  # It raises for choices that contradict each other.
         return Settings(**_pick(merged | {"rooms": rooms}, _OWN_KEYS), recognition=recognition)
     except ValueError as error:
         raise UsageError(f"{error}.") from None

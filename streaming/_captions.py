@@ -40,13 +40,22 @@ class Captions:
         for word in words:
             if not is_closing_mark(word):
                 finals += self._make_room(word)
-                self._words.append(self._casing.apply(word, opens_sentence=self._opens_sentence))
-                self._opens_sentence, self._last_end = False, word.end
+                self.append(word)
             elif self._words:
                 self._words[-1] = with_mark(self._words[-1], word)
             if self._words and ends_sentence(self._words[-1]):
                 finals += self.close(sentence=True)
         return finals
+
+    @property
+    def words(self) -> Sequence[TimedWord]:
+        """The stable words of the open caption."""
+        return self._words
+
+    def append(self, word: TimedWord) -> None:
+        """Take a word that will not change, and leave the caption open."""
+        self._words.append(self._casing.apply(word, opens_sentence=self._opens_sentence))
+        self._opens_sentence, self._last_end = ends_sentence(word), word.end
 
     def close(self, *, sentence: bool) -> list[Final]:
         """End the caption. Unless the `sentence` ends too, the next one carries on without a capital."""

@@ -8,8 +8,8 @@ from captiond.decoder._config import Beam, Greedy
 from captiond.errors import UsageError
 from captiond.models._types import Backend, Head, Latency, Precision
 
-# A CTC beam costs microseconds a frame; each transducer hypothesis runs the predictor and the joint.
-_CTC_BEAM_SIZE, _TRANSDUCER_BEAM_SIZE = 32, 5
+# A CTC beam costs microseconds a frame; with other heads each hypothesis runs a network.
+_CTC_BEAM_SIZE, _BEAM_SIZE = 32, 5
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Recognition:
     language: str | None = None
     head: Head = "auto"
 
-    def search(self, *, transducer: bool, guided: bool = False) -> Greedy | Beam:
+    def search(self, *, ctc: bool = False, guided: bool = False) -> Greedy | Beam:
         """The search that these choices ask for. `guided` says that a room has a glossary of its own.
 
         Raises:
@@ -56,5 +56,5 @@ class Recognition:
             raise UsageError(f"{need} needs beam search; leave out --decoding greedy")
         if self.decoding != "beam" and not need:
             return Greedy()
-        default_size = _TRANSDUCER_BEAM_SIZE if transducer else _CTC_BEAM_SIZE
+        default_size = _CTC_BEAM_SIZE if ctc else _BEAM_SIZE
         return Beam(default_size if self.beam_size is None else self.beam_size)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from captiond.decoder._types import Floats
-from captiond.models._types import SAMPLE_RATE, Encoded, Latency
+from captiond.models._types import SAMPLE_RATE, AcousticModel, Encoded, Latency, Tempo
 from captiond.protocol import Final, Partial
 from captiond.streaming._captions import Captions
 from captiond.streaming._reading import Recipe, WordReader
@@ -41,13 +41,15 @@ _SHORT_LOOKAHEAD = _samples(1.6)
 
 
 class Passage:
-    def __init__(self, recipe: Recipe, latency: Latency, captions: Captions, first_sample: int) -> None:
-        self.encoder = recipe.model.encoder(latency)
+    def __init__(
+        self, model: AcousticModel, recipe: Recipe, latency: Latency, captions: Captions, first_sample: int
+    ) -> None:
+        self.encoder = model.encoder(latency, recipe.language)
         self.beat: int | None = None  # a sample at which a shared step should end
-        self._pause = _CTC_PAUSE if recipe.model.transducer is None else _TRANSDUCER_PAUSE
+        self._pause = _CTC_PAUSE if model.transducer is None else _TRANSDUCER_PAUSE
         self._speech = SpeechLog(first_sample)
-        self.reader = WordReader(recipe, self._speech, margin=self._pause)
-        self._frame_samples = recipe.model.frame_samples
+        self.reader = WordReader(model, recipe, self._speech, margin=self._pause)
+        self._frame_samples = model.frame_samples
         self._captions = captions
         self._unheard: deque[Floats] = deque(maxlen=_KEPT_BLOCKS)
         self.resting = True
@@ -60,6 +62,12 @@ class Passage:
     @property
     def awaited_samples(self) -> int:
         return -(-self.encoder.awaited_samples // BLOCK_SAMPLES) * BLOCK_SAMPLES
+
+    def control(self, recipe: Recipe, *, narrowed: bool, tempo: Tempo, beat: int | None) -> None:
+        self.reader.follow(recipe)
+        self.reader.narrow(narrowed)
+        self.encoder.set_tempo(tempo)
+        self.beat = beat
 
     def feed(self, block: Floats) -> Events:
         speech = self._speech

@@ -5,17 +5,19 @@ from dataclasses import dataclass, field, replace
 
 from captiond.decoder._config import Beam, Greedy
 from captiond.decoder._open import open_search
-from captiond.decoder._scoring.guide import Guide
+from captiond.decoder._scoring.guide import ATTENTION_WEIGHTS, DEFAULT_WEIGHTS, Guide
 from captiond.decoder._scoring.language_model import LanguageModel
 from captiond.decoder._scoring.terms import Term
 from captiond.decoder._types import Emission, Floats
 from captiond.errors import UsageError
+from captiond.models._load import SpeechModel
 from captiond.models._types import SAMPLE_RATE, AcousticModel
+from captiond.models.whisper.model import Whisper
 from captiond.streaming._respelling import Respeller, TermIndex
 from captiond.streaming._timeline import Timeline
 from captiond.streaming._voice import SpeechLog
 from captiond.streaming._words import TimedToken, TimedWord, WordBuilder
-from captiond.streaming.languages import AUTO, normalise
+from captiond.streaming.languages import AUTO, normalise, primary
 
 _UNSURE = 0.8
 
@@ -29,7 +31,7 @@ class Recipe:
         language: A normalised code; None leaves it to the model.
     """
 
-    model: AcousticModel
+    model: SpeechModel
     decoding: Greedy | Beam
     spare_beam: Beam | None = None
     language_model: LanguageModel | None = None
@@ -47,8 +49,13 @@ class Recipe:
         Raises:
             UsageError: The model does not speak it.
         """
-        language = None if code is None else normalise(code)
-        return replace(self, language=None if language == AUTO else language)
+        if code is None or (language := normalise(code)) == AUTO:
+            return replace(self, language=None)
+        if primary(language) not in (known := self.model.languages):
+            raise UsageError(
+                f"the model has no language {language!r}; use {', '.join(sorted(known))}, or another --model"
+            )
+        return replace(self, language=language)
 
     def with_terms(self, terms: Sequence[Term]) -> "Recipe":
         """This recipe with another glossary.
@@ -61,17 +68,18 @@ class Recipe:
         decoding = self.decoding if isinstance(self.decoding, Beam) else self.spare_beam
         if decoding is None:
             raise UsageError("a glossary needs beam search; leave out --decoding greedy")
-        guide = Guide(self.model.alphabet, self.language_model, terms)
+        weights = ATTENTION_WEIGHTS if isinstance(self.model, Whisper) else DEFAULT_WEIGHTS
+        guide = Guide(self.model.alphabet, self.language_model, terms, weights)
         return replace(self, decoding=decoding, guide=guide, term_index=TermIndex(terms))
 
 
 class WordReader:
     """Searches frames, and drops the words that lie more than `margin` samples from any speech."""
 
-    def __init__(self, recipe: Recipe, speech: SpeechLog | None, margin: int) -> None:
-        self.timeline = Timeline(recipe.model)
+    def __init__(self, model: AcousticModel, recipe: Recipe, speech: SpeechLog | None, margin: int) -> None:
+        self.timeline = Timeline(model)
         self.frames_read = 0
-        self._recipe = recipe
+        self._model, self._recipe = model, recipe
         self._speech, self._margin = speech, margin
         self._builder = WordBuilder()
         self._respeller = Respeller(recipe.term_index)
@@ -108,6 +116,8 @@ class WordReader:
 
     def follow(self, recipe: Recipe) -> None:
         """Take up another glossary. If that needs another kind of search, it waits for any word under way."""
+        if recipe is self._recipe:
+            return
         self._recipe = recipe
         self._respeller.index = recipe.term_index
         if self._decoding == recipe.decoding:
@@ -116,7 +126,7 @@ class WordReader:
             self._open_search()
 
     def _open_search(self) -> None:
-        model, self._decoding = self._recipe.model, self._recipe.decoding
+        model, self._decoding = self._model, self._recipe.decoding
         self._search = open_search(
             model.alphabet,
             self._decoding,
@@ -140,7 +150,7 @@ class WordReader:
 
     def _lateness(self, word: TimedWord) -> int:
         """How long after speech a word may begin. CTC is never late, but makes unsure words of music."""
-        return self._margin if self._recipe.model.transducer or word.confidence >= _UNSURE else 0
+        return self._margin if self._model.transducer or word.confidence >= _UNSURE else 0
 
     def _accept(self, words: Sequence[TimedWord]) -> list[TimedWord]:
         accepted = []

@@ -1,12 +1,14 @@
 """A loaded model with the user's choices: one per process, shared by every room."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from captiond.decoder._config import Beam
 from captiond.decoder._scoring.terms import Term
 from captiond.decoder._types import Floats
 from captiond.models._load import LoadedModel, open_model
+from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final
 from captiond.streaming._captions import make_final
 from captiond.streaming._options import Recognition
@@ -17,14 +19,15 @@ from captiond.streaming._sentences import SentenceConfig, split_sentences
 from captiond.streaming._stream import RoomStream
 from captiond.streaming._vocabulary import Vocabulary, load_vocabulary, report_unspellable
 from captiond.streaming.selection.choose import choose_model
+from captiond.streaming.whisper.detection import LanguageDetector
 
 
 class Finals(Iterator[Final]):
     """A final for each sentence of a recording."""
 
     def __init__(self, recipe: Recipe, audio: Iterable[Floats]) -> None:
-        self._recipe = recipe
-        words = read_words(recipe, audio)
+        self._detector = LanguageDetector(recipe.language)
+        words = read_words(recipe, audio, detector=self._detector)
         self._sentences = enumerate(
             split_sentences(words, SentenceConfig(), Casing(recipe.model.alphabet)), 1
         )
@@ -35,18 +38,18 @@ class Finals(Iterator[Final]):
     @property
     def language(self) -> str | None:
         """Known once the first final has come."""
-        return self._recipe.language
+        return self._detector.language
 
 
 class Recogniser:
     def __init__(self, loaded: LoadedModel, options: Recognition, vocabulary: Vocabulary) -> None:
         self.model, self.name, self.description = loaded.model, loaded.name, loaded.description
         self._options = options
-        transducer = self.model.transducer is not None
-        spare = options.search(transducer=transducer, guided=options.decoding != "greedy")
+        ctc = not isinstance(self.model, Whisper) and self.model.transducer is None
+        spare = options.search(ctc=ctc, guided=options.decoding != "greedy")
         self._recipe = Recipe(
             self.model,
-            options.search(transducer=transducer),
+            options.search(ctc=ctc),
             spare_beam=spare if isinstance(spare, Beam) else None,
             language_model=vocabulary.language_model,
         )
@@ -68,16 +71,16 @@ def load_recogniser(
     options: Recognition, *, live: bool = True, languages: Sequence[str | None] = ()
 ) -> Recogniser:
     """Load the model, downloading and converting it if need be. Progress goes to standard error."""
-    options.search(transducer=False)  # Contradictions should not wait for a download.
+    options.search()  # Contradictions should not wait for a download.
     vocabulary = load_vocabulary(options, live=live)
     load = partial(
         open_model,
         backend=options.backend,
         precision=options.precision,
         head=options.head,
-        language=options.language,
         live=live,
     )
     if options.model == "auto":
-        return Recogniser(choose_model(options, load, live=live, languages=languages), options, vocabulary)
+        loaded = choose_model(options, load, live=live, languages=languages)
+        return Recogniser(loaded, replace(options, language=options.language or "en"), vocabulary)
     return Recogniser(load(options.model), options, vocabulary)

@@ -6,41 +6,69 @@ import numpy as np
 
 from captiond.decoder._types import Floats
 from captiond.errors import AudioError
-from captiond.models._types import SAMPLE_RATE
+from captiond.models._types import SAMPLE_RATE, AcousticModel
+from captiond.models.whisper.model import Whisper
 from captiond.streaming._reading import Recipe, WordReader
 from captiond.streaming._samples import Blocks
 from captiond.streaming._voice import BLOCK_SAMPLES, SpeechLog
 from captiond.streaming._words import TimedWord
+from captiond.streaming.whisper.detection import LanguageDetector
+from captiond.streaming.whisper.recording import WhisperRecording
+from captiond.streaming.whisper.window import Window
 
 _MARGIN = SAMPLE_RATE
 _MEMORY = 30 * SAMPLE_RATE
 
 
-def read_words(recipe: Recipe, audio: Iterable[Floats], *, speech_only: bool = True) -> Iterator[TimedWord]:
-    """Yield the words of 16 kHz mono audio.
+def read_words(
+    recipe: Recipe,
+    audio: Iterable[Floats],
+    *,
+    speech_only: bool = True,
+    detector: LanguageDetector | None = None,
+) -> Iterator[TimedWord]:
+    """Yield the words of 16 kHz mono audio. `detector` learns its language, if the model can tell.
 
     Raises:
         AudioError: Reading the audio failed. The words before the failure are yielded first.
     """
-    encoder, blocks = recipe.model.encoder("file"), Blocks()
-    speech = SpeechLog() if speech_only else None
-    reader = WordReader(recipe, speech, _MARGIN)
+    model, blocks = recipe.model, Blocks()
+    recording: WhisperRecording | _FrameRecording
+    if isinstance(model, Whisper):
+        detector = detector or LanguageDetector(recipe.language)
+        recording = WhisperRecording(Window(model, recipe, detector, 0, speech_only=speech_only))
+    else:
+        recording = _FrameRecording(model, recipe, SpeechLog() if speech_only else None)
     failure = None
     try:
         for block in (block for samples in audio for block in blocks.feed(samples)):
-            if speech:
-                speech.hear(block)
-            for step in encoder.feed(block):
-                yield from reader.advance(step.settled)
-                if speech:
-                    speech.forget_before(reader.timeline.sample(reader.frames_read) - _MEMORY)
+            yield from recording.feed(block)
     except AudioError as error:
         failure = error
-    rest = blocks.finish()
-    if speech:
-        speech.hear(np.pad(rest, (0, BLOCK_SAMPLES - len(rest))))
-    for step in encoder.feed(rest) + encoder.finish():
-        yield from reader.advance(step.settled)
-    yield from reader.commit()
+    yield from recording.finish(blocks.finish())
     if failure:
         raise failure
+
+
+class _FrameRecording:
+    """For models whose frames are searched as they come."""
+
+    def __init__(self, model: AcousticModel, recipe: Recipe, speech: SpeechLog | None) -> None:
+        self._encoder, self._speech = model.encoder("file", recipe.language), speech
+        self._reader = WordReader(model, recipe, speech, _MARGIN)
+
+    def feed(self, block: Floats) -> Iterator[TimedWord]:
+        speech, reader = self._speech, self._reader
+        if speech:
+            speech.hear(block)
+        for step in self._encoder.feed(block):
+            yield from reader.advance(step.settled)
+            if speech:
+                speech.forget_before(reader.timeline.sample(reader.frames_read) - _MEMORY)
+
+    def finish(self, rest: Floats) -> Iterator[TimedWord]:
+        if self._speech:
+            self._speech.hear(np.pad(rest, (0, BLOCK_SAMPLES - len(rest))))
+        for step in self._encoder.feed(rest) + self._encoder.finish():
+            yield from self._reader.advance(step.settled)
+        yield from self._reader.commit()

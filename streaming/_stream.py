@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from captiond.decoder._scoring.terms import Term
 from captiond.errors import UsageError
 from captiond.models._types import Latency, Tempo
+from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final, Partial
 from captiond.streaming._captions import Captions
 from captiond.streaming._fit import Fit
@@ -14,6 +15,11 @@ from captiond.streaming._passage import Passage
 from captiond.streaming._prose import Casing
 from captiond.streaming._reading import Recipe
 from captiond.streaming._samples import Blocks, as_samples
+from captiond.streaming.confidence import ConfidenceMonitor
+from captiond.streaming.whisper.detection import LanguageDetector
+from captiond.streaming.whisper.live import WhisperSegment
+
+Segment = Passage | WhisperSegment
 
 
 class Stream:
@@ -29,7 +35,8 @@ class Stream:
         self._blocks = Blocks()
         self._clock = 0
         self._finished = False
-        self._passage: Passage | None = None
+        self._detector = LanguageDetector(recipe.language)
+        self._passage: Segment | None = None
 
     def feed(self, samples: ArrayLike) -> list[Partial | Final]:
         """Take any number of 16 kHz mono samples, as floats or int16.
@@ -50,8 +57,11 @@ class Stream:
         self._finished = True
         return self._end_passage()
 
-    def _open_passage(self) -> Passage:
-        return Passage(self._recipe, self._latency, self._captions, self._clock)
+    def _open_passage(self) -> Segment:
+        model, recipe = self._recipe.model, self._recipe
+        if isinstance(model, Whisper):
+            return WhisperSegment(model, recipe, self._latency, self._captions, self._detector, self._clock)
+        return Passage(model, recipe, self._latency, self._captions, self._clock)
 
     def _end_passage(self) -> list[Partial | Final]:
         passage, self._passage = self._passage, None
@@ -65,6 +75,7 @@ class RoomStream(Stream):
         super().__init__(recipe, latency)
         self._relief = 0
         self._fit = Fit()
+        self._confidence = ConfidenceMonitor(recipe.model)
         self._beat: int | None = None
 
     @property
@@ -77,12 +88,27 @@ class RoomStream(Stream):
     @property
     def language(self) -> str | None:
         """The code of the captions' language; None until it is detected."""
-        return self._recipe.language
+        return self._detector.language
 
     @property
     def warning(self) -> str | None:
         """A line for the lecturer, while the captions are probably wrong."""
+        if rival := self._detector.rival:
+            return (
+                f'The speech seems to be in the language "{rival}", but the room has "{self.language}". '
+                "Change the room's language, or set it to auto."
+            )
+        if self._confidence.low:
+            return (
+                "The captions are probably wrong, because the model is very unsure of what it hears. "
+                "Move the microphone nearer, and check the room's language."
+            )
         return None
+
+    def feed(self, samples: ArrayLike) -> list[Partial | Final]:
+        events = super().feed(samples)
+        self._confidence.add(word for event in events if isinstance(event, Final) for word in event.words)
+        return events
 
     def set_language(self, language: str | None) -> list[Partial | Final]:
         """Flush the words so far, and go on in this language.
@@ -91,6 +117,7 @@ class RoomStream(Stream):
             UsageError: The model does not speak it.
         """
         self._recipe = self._recipe.with_language(language)
+        self._detector = LanguageDetector(self._recipe.language)
         return self._end_passage()
 
     def keep_beat(self, sample: int | None) -> None:
@@ -115,8 +142,6 @@ class RoomStream(Stream):
     def relieve(self, level: int) -> None:
         """Trade accuracy for time: 1 narrows the beam, 2 also lengthens the chunk, and 0 restores both."""
         self._relief = level
-        if self._passage:
-            self._passage.reader.narrow(level >= 1)
         self._apply_controls()
 
     def set_glossary(self, terms: Sequence[Term]) -> list[str]:
@@ -126,18 +151,15 @@ class RoomStream(Stream):
             UsageError: Greedy search was asked for.
         """
         self._recipe = self._recipe.with_terms(terms)
-        if self._passage:
-            self._passage.reader.follow(self._recipe)
+        self._apply_controls()
         return self._recipe.unspellable
 
-    def _open_passage(self) -> Passage:
+    def _open_passage(self) -> Segment:
         passage = self._passage = super()._open_passage()
-        passage.reader.narrow(self._relief >= 1)
         self._apply_controls()
         return passage
 
     def _apply_controls(self) -> None:
         if self._passage:
             tempo: Tempo = "hurried" if self._relief >= 2 else "easy" if self._fit.tight else "normal"
-            self._passage.encoder.set_tempo(tempo)
-            self._passage.beat = self._beat
+            self._passage.control(self._recipe, narrowed=self._relief >= 1, tempo=tempo, beat=self._beat)

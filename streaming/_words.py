@@ -1,12 +1,14 @@
 """Joins tokens into words."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-# Scripts that are written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+from captiond.decoder._scoring.folding import UNSPACED
+
+# Thai and Lao write these vowels before their consonant, and those after it.
+_LEADING_VOWELS = "\u0e40\u0e41\u0e42\u0e43\u0e44\u0ec0\u0ec1\u0ec2\u0ec3\u0ec4"
+_TRAILING_VOWELS = "\u0e30\u0e32\u0e33\u0e45\u0e46\u0eb0\u0eb2\u0eb3"
 _LONGEST_WORD = 64
 
 
@@ -64,7 +66,7 @@ class WordBuilder:
                 words += self.flush()
                 del self._held[:-_LONGEST_WORD]  # Separators alone must not pile up.
                 self._spaced = True
-            elif self._length and (self._length >= _LONGEST_WORD or _UNSPACED.match(token.text)):
+            elif self._length and (self._length >= _LONGEST_WORD or self._splits_before(token.text)):
                 words += self.flush()
                 self._spaced = False
             self._held.append(token)
@@ -87,5 +89,14 @@ class WordBuilder:
         confidence = geometric_mean(token.confidence for token in spelled)
         end = max(token.end for token in spelled)
         word = TimedWord(text, spelled[0].start, end, confidence, tokens, self._spaced)
-        self._spaced = not _UNSPACED.search(text)
+        self._spaced = not UNSPACED.search(text)
         return [word]
+
+    def _splits_before(self, text: str) -> bool:
+        """Without spaces, each token is a word, unless that would part a letter from its vowel or mark."""
+        before = "".join(token.text for token in self._held)
+        if not text or not text[0].isalnum():
+            return False
+        if text[0] in _TRAILING_VOWELS or before[-1] in _LEADING_VOWELS:
+            return False
+        return bool(UNSPACED.match(text) or UNSPACED.search(before))

@@ -12,6 +12,7 @@ from captiond.streaming._glossary_file import parse_glossary
 from captiond.streaming._options import Recognition
 from captiond.streaming._recogniser import load_recogniser
 from tests.support import tiny
+from tests.support.streams import finals, heard, not_speech, run
 
 RATE = 16_000
 SAID = "it only changes from one form to another"
@@ -20,29 +21,6 @@ SAID = "it only changes from one form to another"
 @pytest.fixture(scope="module")
 def sentence(lecture):
     return lecture[int(11.1 * RATE) : 14 * RATE]
-
-
-def run(model, packets, **options):
-    stream = model.stream(**options)
-    return [event for packet in packets for event in stream.feed(packet)] + stream.finish()
-
-
-def finals(events):
-    return [event for event in events if isinstance(event, Final)]
-
-
-def heard(events):
-    return " ".join(final.text for final in finals(events)).lower()
-
-
-def not_speech(kind, seconds=6):
-    time, random = np.arange(seconds * RATE) / RATE, np.random.default_rng(0)
-    if kind == "music":
-        pitches = np.repeat(220 * 2 ** (random.integers(0, 24, seconds * 4) / 12), RATE // 4)
-        notes = sum(np.sin(2 * np.pi * overtone * pitches * time) / overtone for overtone in (1, 2, 3, 4))
-        return 0.2 * notes * np.exp(-12 * (time % 0.25))
-    hum = 0.1 * np.sin(2 * np.pi * 50 * time) + 0.03 * np.sin(2 * np.pi * 150 * time)
-    return {"zeros": 0 * time, "hum": hum, "noise": random.normal(0, 0.05, len(time))}[kind]
 
 
 def test_packets_of_any_size_give_the_same_events(real, sentence):
