@@ -83,9 +83,7 @@ class Reading:
             if not start - _ASTRAY_FRAMES <= self._tree.focus(best.nodes[at]) <= stop + _ASTRAY_FRAMES:
                 astray.add(tokens[-1])
         words = _as_words(tokens)
-        while (
-            words and words[-1].confidence < _SURE and astray.issuperset(filter(_is_said, words[-1].tokens))
-        ):
+        while words and words[-1].confidence < _SURE and astray >= set(filter(_is_said, words[-1].tokens)):
             words.pop()
         return words
 
