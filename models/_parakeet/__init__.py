@@ -45,8 +45,8 @@ def recognises(config: dict[str, Any]) -> bool:
     )
 
 
-def load(checkpoint: Checkpoint, runtime: Runtime, *, head: Head, language: str | None = None) -> Parakeet:
-    """Raises ModelError if the checkpoint cannot be run, and UsageError if it lacks the head or language."""
+def load(checkpoint: Checkpoint, runtime: Runtime, *, head: Head) -> Parakeet:
+    """Raises ModelError if the checkpoint cannot be run, and UsageError if it lacks the head."""
     config = _read_config(checkpoint)
     sizes = measure(checkpoint, config)
     ctc = head == "ctc" or (head == "auto" and not config.transducer)
@@ -54,7 +54,6 @@ def load(checkpoint: Checkpoint, runtime: Runtime, *, head: Head, language: str 
         raise UsageError(
             f"model {checkpoint.name} has no {head} head; leave out --head, or use a hybrid model"
         )
-    config.languages.prompt(checkpoint.name, language)  # A wrong one should not wait for a conversion.
     return Parakeet(
         checkpoint.name,
         EncoderSteps(checkpoint, config, sizes, runtime, ctc=ctc),

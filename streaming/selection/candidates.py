@@ -15,7 +15,15 @@ from captiond.streaming.selection.timing import Work
 _LIVE_LIMIT, _FILE_LIMIT = 0.7, 1.0
 # Whisper's words wait for whole readings, so they settle late well before it falls behind. For files there
 # is always a smaller Whisper that is nearly as good.
-_WHISPER_LIMIT = 0.55
+_WHISPER_LIVE_LIMIT, _WHISPER_FILE_LIMIT = 0.55, 0.3
+# The seconds between Whisper's readings; and for each, the frames that are encoded and that those attend to,
+# and the decoder's passes and tokens.
+_WHISPER_READINGS = {
+    "low": (0.32, 140, 550, 4, 25),
+    "balanced": (0.54, 150, 550, 5, 30),
+    "accurate": (1.02, 460, 700, 7, 40),
+    "file": (16, 1000, 1000, 60, 60),
+}
 
 
 @dataclass(frozen=True)
@@ -69,8 +77,8 @@ def _fastconformers(pace: Pace) -> list[Candidate]:
 
 
 def _whispers(pace: Pace) -> list[Candidate]:
-    # The seconds between readings, and for each the encoder's frames, and the decoder's passes and tokens.
-    step_s, frames, passes, tokens = (20, 1500, 100, 100) if pace == "file" else (0.6, 400, 4, 30)
+    step_s, frames, keys, passes, tokens = _WHISPER_READINGS[pace]
+    limit = _WHISPER_FILE_LIMIT if pace == "file" else _WHISPER_LIVE_LIMIT
 
     def candidate(
         name: str, width: int, layers: int, decoder_layers: int, stored_bytes: int = 4
@@ -78,10 +86,11 @@ def _whispers(pace: Pace) -> list[Candidate]:
         encoder = (12 * layers + 2 * decoder_layers) * width**2  # with the decoder's keys and values
         decoder = 14 * decoder_layers * width**2 + 51_865 * width
         # Attention is not quantised, and with its softmax costs about three times as much a product.
-        attention = 3 * 2 * layers * frames * width
+        attention = 3 * 2 * layers * keys * width
         products = frames * (encoder + attention) + tokens * decoder
-        work = Work((encoder + passes * decoder) / step_s, products / step_s)
-        return Candidate(name, _whisper_speaks, "auto", encoder + decoder, work, _WHISPER_LIMIT, stored_bytes)
+        # Products are three quarters of a reading. Voice detection and dereverberation are the same for all.
+        work = Work(1.35 * (encoder + passes * decoder) / step_s, 1.35 * products / step_s + 3e9)
+        return Candidate(name, _whisper_speaks, "auto", encoder + decoder, work, limit, stored_bytes)
 
     return [
         candidate(published.WHISPER_TURBO, 1280, 32, 4, stored_bytes=2),

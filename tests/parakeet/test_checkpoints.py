@@ -68,7 +68,7 @@ def test_languages_are_found_as_people_write_them(language, index):
 )
 def test_asking_for_what_a_model_lacks_is_wrong_use(name, options, message):
     with pytest.raises(UsageError, match=message):
-        load(FIXTURES / name, **options)
+        load(FIXTURES / name, head=options.get("head", "auto")).encoder("file", options.get("language"))
 
 
 @pytest.mark.parametrize("config", [{}, {"model_type": "wav2vec2"}, {"model_type": []}, {"target": 3}])
@@ -85,10 +85,10 @@ def test_the_loss_or_reshaping_of_any_tensor_is_refused(name):
             continue  # the same again
         checkpoint.shapes = {other: shapes[other] for other in shapes.keys() - {key}}
         with pytest.raises(ModelError, match=" missing "):
-            _parakeet.load(checkpoint, None, head="auto", language=None)
+            _parakeet.load(checkpoint, None, head="auto")
         checkpoint.shapes = shapes | {key: (shape[0] + 1, *shape[1:])}
         with pytest.raises(ModelError, match=" misshapen "):
-            _parakeet.load(checkpoint, None, head="auto", language=None)
+            _parakeet.load(checkpoint, None, head="auto")
 
 
 def test_faulty_tensors_are_named_as_the_checkpoint_names_them(tmp_path):
@@ -191,7 +191,7 @@ import sys, pathlib
 from captiond.models import _checkpoint, _parakeet, _runtime
 checkpoint = _checkpoint.Checkpoint("tdt", pathlib.Path({str(FIXTURES / "tdt")!r}))
 runtime = _runtime.open_runtime(checkpoint, "onnx", "float32", live=True)
-_parakeet.load(checkpoint, runtime, head="auto", language=None)
+_parakeet.load(checkpoint, runtime, head="auto")
 sys.exit("mlx" in sys.modules)
 """
     seeded("tdt")

@@ -19,11 +19,11 @@ AUDIO = np.load(FIXTURES / "audio.npy").astype(np.float32) / 32768
 CHECKPOINTS = sorted(path.parent.name for path in FIXTURES.glob("*/config.json"))
 
 
-def load(folder, backend="mlx", precision="float32", head="auto", language=None):
+def load(folder, backend="mlx", precision="float32", head="auto"):
     checkpoint = Checkpoint(folder.name, folder)
     assert _parakeet.recognises(checkpoint.config)
     runtime = open_runtime(checkpoint, backend, precision, live=True)
-    return _parakeet.load(checkpoint, runtime, head=head, language=language)
+    return _parakeet.load(checkpoint, runtime, head=head)
 
 
 @cache
