@@ -48,7 +48,7 @@ class DecodingConfig:
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """A piece of a word. Times are seconds; confidence is 1 less the normalised entropy."""
+    """A piece of a word, timed in seconds. Confidence is 1 less the entropy, or Whisper's probability."""
 
     id: int
     text: str

@@ -33,7 +33,10 @@ class WhisperRecording:
                 words = words[:count]
             window.keep(words)
             yield from words
-            window.shorten(_WINDOW) if restart is None else window.restart(restart)
+            if restart is None:
+                window.shorten(_WINDOW)
+            else:
+                window.restart(restart)
 
     def finish(self, rest: Floats) -> Iterator[TimedWord]:
         if not self._window.resting:

@@ -25,7 +25,7 @@ def samples(seconds: float) -> int:
     return round(seconds * SAMPLE_RATE)
 
 
-_REST_AFTER = samples(2.0)
+_REST_AFTER, _REST_AFTER_HINTS = samples(2.0), samples(3.0)
 _PRE_ROLL_BLOCKS = 20
 # When the window moves on, it keeps at least this much of the kept words, to hear and to read on from.
 _CONTEXT, _MOST_CONTEXT = samples(3.0), samples(6.0)
@@ -73,7 +73,13 @@ class Window:
 
     @property
     def should_rest(self) -> bool:
-        return self._speech_only and not self.resting and self.quiet >= _REST_AFTER
+        if self.resting or not self._speech_only or self.speech.speaking:
+            return False
+        # Music keeps the detector twitching, though nothing in it proves to be speech.
+        since = self.end - _REST_AFTER_HINTS
+        return self.quiet >= _REST_AFTER or (
+            since >= self.start and not self.speech.any_between(since, self.end)
+        )
 
     def hear(self, block: Floats) -> None:
         """Take a block, or the shorter one at the end."""
@@ -118,7 +124,8 @@ class Window:
         )
         words = self._words(reading, draft, unread_frames, last=last)
         edge = self.end - (0 if last else _UNFINISHED)
-        soundless = find_soundless(words)
+        while (soundless := find_soundless(words)) == 0 and not self._kept:
+            del words[0]  # Starting afresh cannot cure a fresh start.
         if soundless is not None and words[soundless].start >= self.end - _UNFINISHED:
             words, soundless = words[:soundless], None  # It has only run on past the end of the audio.
         skip = find_skip(words, self._kept_until, edge, self._speech_between)
@@ -131,7 +138,8 @@ class Window:
         if count or self._kept:
             until = words[count - 1].end if count else self._kept_until
             return words[:count], self._quietest(until, until + samples(0.2))
-        return self._read_alone(skip[1]) if skip and not skip[0] else ([], None)
+        assert skip  # Nothing else can go wrong before the first word of a fresh window.
+        return self._read_alone(skip[1])
 
     def keep(self, words: Sequence[TimedWord]) -> None:
         """These words, the first of the last reading, will not change. Later readings go on from them."""

@@ -1,14 +1,17 @@
 """The faults that Whisper is known for, live and from a file, with whisper-base."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import captiond
 from captiond._sample import TRANSCRIPT
+from captiond.streaming._voice import VoiceDetector
 from captiond.streaming._word_errors import plain_words, word_errors
 from captiond.streaming.whisper.reading import Reading
 from tests.support import whisper
-from tests.support.streams import RATE, heard, not_speech, run
+from tests.support.streams import RATE, finals, heard, not_speech, run
 
 SAID = plain_words("It only changes from one form to another.")
 
@@ -90,3 +93,22 @@ def test_a_stretch_that_the_decoder_skips_is_read_again(base, lecture, monkeypat
     monkeypatch.setattr(Reading, "words", skipping_at_first)
     text = base.transcribe(lecture[: 14 * RATE]).text
     assert plain_words(text) == plain_words(TRANSCRIPT.partition("another")[0] + "another")
+
+
+def test_a_word_before_sounds_that_resemble_speech_is_not_lost(base, sentence, monkeypatch):
+    detect, blocks = VoiceDetector.probability, itertools.count()
+
+    def twitching(detector, block):
+        index = next(blocks)
+        return detect(detector, block) if index < len(sentence) // 512 + 10 else float(index % 20 < 3)
+
+    monkeypatch.setattr(VoiceDetector, "probability", twitching)
+    assert plain_words(heard(base.stream().feed(np.concatenate([sentence, not_speech("music", 5)])))) == SAID
+
+
+def test_a_model_that_writes_nonsense_still_ends_its_captions_in_order(tmp_path, lecture):
+    shape = whisper.NARROW_TURBO | {"encoder_layers": 1, "decoder_layers": 1}
+    model = captiond.from_pretrained(whisper.write_random_checkpoint(tmp_path, shape), backend="mlx")
+    times = [time for final in finals(run(model, [lecture[: 4 * RATE]])) for time in (final.start, final.end)]
+    assert times == sorted(times)
+    assert all(0 <= time <= 4.02 for time in times)
