@@ -11,4 +11,4 @@ async def test_a_viewer_gets_punctuated_captions_and_learns_their_language(tmp_p
         final = await viewer.next("final")
         assert final["text"].rstrip(".") == "It only changes from one form to another"
         async with daemon.viewer() as late:
-            assert (await late.next("hello"))["language"] == "en"
+            assert late.seen[0]["language"] == "en"
