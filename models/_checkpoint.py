@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import msgspec
+from safetensors import SafetensorError, safe_open
 
 from captiond.errors import ModelError
 
@@ -17,13 +17,7 @@ if TYPE_CHECKING:
 
 Shapes = Mapping[str, tuple[int, ...]]
 
-_MAX_HEADER_BYTES = 100_000_000
 _FETCH_AGAIN = "download or copy the model again"
-
-
-class _TensorHeader(msgspec.Struct):
-    shape: tuple[int, ...]
-    data_offsets: tuple[int, int]
 
 
 class Checkpoint:
@@ -70,8 +64,10 @@ class Checkpoint:
         shapes = {}
         for path in self.weight_files:
             try:
-                shapes.update(_read_shapes(path))
-            except (OSError, ValueError, msgspec.DecodeError) as error:
+                with safe_open(path, "numpy") as file:
+                    names = file.keys()
+                    shapes.update({name: tuple(file.get_slice(name).get_shape()) for name in names})
+            except (OSError, SafetensorError) as error:
                 raise ModelError(f"{path.name} of {self.name} is damaged ({error}); {_FETCH_AGAIN}") from None
         return shapes
 
@@ -96,19 +92,6 @@ class Checkpoint:
             assert isinstance(loaded, dict)
             tensors.update(loaded)
         return tensors
-
-
-def _read_shapes(path: Path) -> dict[str, tuple[int, ...]]:
-    with path.open("rb") as file:
-        length = int.from_bytes(file.read(8), "little")
-        if length > _MAX_HEADER_BYTES:
-            raise ValueError("it is not a safetensors file")
-        entries = msgspec.json.decode(file.read(length), type=dict[str, Any])
-    entries.pop("__metadata__", None)
-    headers = msgspec.convert(entries, dict[str, _TensorHeader])
-    if any(8 + length + header.data_offsets[1] > path.stat().st_size for header in headers.values()):
-        raise ValueError("it is cut short")
-    return {name: header.shape for name, header in headers.items()}
 
 
 def nemo_archive_error(name: str) -> ModelError:

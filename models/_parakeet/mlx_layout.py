@@ -31,6 +31,8 @@ class _Preprocessor(Struct):
     n_fft: Literal[512] | None = None
     lowfreq: Literal[0] = 0
     highfreq: Literal[8000] | None = None
+    log: Literal[True] = True
+    frame_splicing: Literal[1] = 1
     mag_power: Annotated[float, Meta(ge=2, le=2)] = 2.0
     log_zero_guard_value: Annotated[float, Meta(ge=5.9e-8, le=6e-8)] = 2.0**-24
 
@@ -83,7 +85,6 @@ class _Model(Struct):
     encoder: _Encoder
     decoder: _Decoder
     joint: _Joint | None = None
-    aux_ctc: dict[str, object] | None = None
     decoding: _Decoding | None = None
     model_defaults: _Defaults | None = None
     # Only in the flattened copy:
@@ -127,7 +128,8 @@ def read_config(checkpoint: Checkpoint) -> Config:
         convolution_layer_norm=encoder.conv_norm_type == "layer_norm",
         contexts=_contexts(checkpoint.name, encoder),
         alphabet=make_alphabet([*pieces, ""], len(pieces)),
-        ctc=model.joint is None or model.aux_ctc is not None,
+        # Not by `aux_ctc`: models with no such head keep that section from their training recipe.
+        ctc=model.joint is None or any(name.startswith("ctc_decoder.") for name in checkpoint.shapes),
         transducer=model.joint is not None,
         durations=decoding.durations or defaults.tdt_durations or (),
         max_symbols=model.max_symbols or (decoding.greedy or _Greedy()).max_symbols or 10,

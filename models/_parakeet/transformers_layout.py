@@ -2,13 +2,13 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct
 
 from captiond.models._checkpoint import Checkpoint
 from captiond.models._parakeet.config import Config, Context, Naming
 from captiond.models._parakeet.languages import read_languages
 from captiond.models._parakeet.layout import Count, Fraction, Frames, Index, Size, T, parse, unsupported
-from captiond.models._parakeet.vocabulary import make_alphabet
+from captiond.models._parakeet.vocabulary import make_alphabet, read_pieces
 
 _CACHE_AWARE = ("nemotron_asr_streaming", "nemotron3_5_asr")
 MODEL_TYPES = ("parakeet_ctc", "parakeet_rnnt", "parakeet_tdt", *_CACHE_AWARE)
@@ -34,7 +34,7 @@ class _Model(Struct):
     vocab_size: Size
     pad_token_id: Index | None = None
     blank_token_id: Index | None = None
-    durations: Annotated[tuple[Frames, ...], Meta(min_length=1)] = (0, 1, 2, 3, 4)
+    durations: tuple[Frames, ...] | None = (0, 1, 2, 3, 4)  # read only for TDT
     max_symbols_per_step: Count = 10
     default_prompt_id: Index = 101
     hidden_act: Literal["relu"] = "relu"
@@ -54,20 +54,6 @@ class _Processor(Struct):
     prompt_dictionary: dict[str, Index] | None = None
 
 
-class _AddedToken(Struct):
-    id: int
-    content: str
-
-
-class _TokenizerModel(Struct):
-    vocab: dict[str, int] | list[tuple[str, float]]  # BPE, or unigram
-
-
-class _Tokenizer(Struct):
-    model: _TokenizerModel
-    added_tokens: list[_AddedToken] = field(default_factory=list)
-
-
 def read_config(checkpoint: Checkpoint) -> Config:
     model = parse(checkpoint.name, "config.json", checkpoint.config, _Model)
     processor = _read_optional(checkpoint, "processor_config.json", _Processor)
@@ -84,7 +70,10 @@ def read_config(checkpoint: Checkpoint) -> Config:
     # config.json places the blank: published tokenizers put their `<blank>` past the last logit.
     blank = model.pad_token_id if ctc else model.blank_token_id
     blank = model.vocab_size - 1 if blank is None else blank
-    pieces = _read_pieces(checkpoint, model.vocab_size, blank)
+    pieces = read_pieces(checkpoint, model.vocab_size, blank)
+    tdt = model.model_type == "parakeet_tdt"
+    if tdt and not model.durations:
+        raise unsupported(checkpoint.name, "it is a TDT model with no durations")
     return Config(
         naming=Naming.NEMOTRON if cache_aware else Naming.PARAKEET,
         mels=encoder.num_mel_bins,
@@ -101,7 +90,7 @@ def read_config(checkpoint: Checkpoint) -> Config:
         alphabet=make_alphabet(pieces, blank),
         ctc=ctc,
         transducer=not ctc,
-        durations=model.durations if model.model_type == "parakeet_tdt" else (),
+        durations=model.durations if tdt and model.durations else (),
         max_symbols=model.max_symbols_per_step,
         languages=read_languages(prompts if model.model_type == "nemotron3_5_asr" else {}, pieces),
     )
@@ -110,19 +99,3 @@ def read_config(checkpoint: Checkpoint) -> Config:
 def _read_optional(checkpoint: Checkpoint, filename: str, kind: type[T]) -> T:
     content = checkpoint.json(filename) if checkpoint.has(filename) else {}
     return parse(checkpoint.name, filename, content, kind)
-
-
-def _read_pieces(checkpoint: Checkpoint, size: int, blank: int) -> list[str]:
-    if blank >= size:
-        raise unsupported(checkpoint.name, f"its blank ({blank}) is not among its {size} tokens")
-    tokenizer = parse(checkpoint.name, "tokenizer.json", checkpoint.json("tokenizer.json"), _Tokenizer)
-    vocab = tokenizer.model.vocab
-    if isinstance(vocab, dict):
-        pieces = {index: piece for piece, index in vocab.items()}
-    else:
-        pieces = {index: piece for index, (piece, _) in enumerate(vocab)}
-    spare = len(pieces) - size
-    pieces |= {token.id: token.content for token in tokenizer.added_tokens} | {blank: ""}
-    if spare > 2 or any(index not in pieces for index in range(size)):  # <pad> and <blank> may be spare
-        raise unsupported(checkpoint.name, f"tokenizer.json does not hold the {size} tokens of config.json")
-    return [pieces[index] for index in range(size)]

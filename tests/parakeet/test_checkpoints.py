@@ -175,7 +175,8 @@ def test_a_cache_aware_hybrid_in_nemos_own_configuration(tmp_path):
 def test_older_transformers_files_are_read(tmp_path):
     def to_unigram(tokenizer):
         vocab = tokenizer["model"]["vocab"]
-        tokenizer["model"]["vocab"] = [[piece, -1.0] for piece in sorted(vocab, key=vocab.get)]
+        scored = [[piece, -1.0] for piece in sorted(vocab, key=vocab.get)]
+        tokenizer["model"] = {"type": "Unigram", "unk_id": 0, "vocab": scored}
 
     folder = copy_of("ctc", tmp_path)
     edit_json(folder / "tokenizer.json", to_unigram)
