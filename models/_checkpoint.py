@@ -23,9 +23,10 @@ _FETCH_AGAIN = "download or copy the model again"
 class Checkpoint:
     """Reads only what is asked for, so that a start from converted weights never opens the tensors."""
 
-    def __init__(self, name: str, folder: Path) -> None:
+    def __init__(self, name: str, folder: Path, hub_id: str | None = None) -> None:
         self.name = name
         self.folder = folder
+        self.origin = hub_id or str(folder.resolve())  # the same however the model was named
         if not self.has("config.json") and any(folder.glob("*.nemo")):
             raise nemo_archive_error(name)
         self.config = self.json("config.json")

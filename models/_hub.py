@@ -26,7 +26,8 @@ def open_checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
 
     hub_id, revision = split_name(name)
     remove_abandoned_parts()
-    return Checkpoint(name, cached_folder(name) or download(hub_id, revision or REVISIONS.get(hub_id)))
+    folder = cached_folder(name) or download(hub_id, revision or REVISIONS.get(hub_id))
+    return Checkpoint(name, folder, hub_id)
 
 
 def split_name(name: str) -> tuple[str, str | None]:

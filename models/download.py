@@ -23,6 +23,7 @@ from huggingface_hub import (
     model_info,
     snapshot_download,
 )
+from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import (  # type: ignore[attr-defined]
     build_hf_headers,
     disable_progress_bars,
@@ -194,7 +195,7 @@ def _is_busy(error: Exception) -> bool:
 
 def _explain(hub_id: str, error: Exception) -> ModelError:
     start, status = f"cannot download model {hub_id}", _status(error)
-    if isinstance(error, ValueError) and not isinstance(error, OSError):
+    if isinstance(error, HFValidationError):
         return ModelError(f"{start}: {error}; check the name")
     if status in (401, 403, 404):
         return TransientError(

@@ -1,7 +1,9 @@
 """How much disk and memory there is for a model, asked before it is too late."""
 
+import os
 import resource
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +12,8 @@ import psutil
 
 from captiond.models.faults import DiskFullError, TransientError
 
+# The memory that a conversion takes for each weight: the original, its int8 copy, and working room.
+CONVERSION_BYTES = 5.3
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -29,7 +33,7 @@ def folder_bytes(folder: Path) -> int:
 
 def nearest_folder(path: Path) -> Path:
     """The folder that exists and that `path` would be made in."""
-    return next(each for each in (path, *path.absolute().parents) if each.exists())
+    return next(each for each in (path, *path.absolute().parents) if os.path.exists(each))  # noqa: PTH110 - Path.exists raises where access is denied.
 
 
 def require_space(folder: Path, needed: float, purpose: str, variable: str) -> None:
@@ -52,8 +56,9 @@ def require_memory(needed: float, purpose: str) -> None:
 
 
 def available_memory() -> int:
-    own = psutil.Process().memory_info()
-    left = [psutil.virtual_memory().available + psutil.swap_memory().free]
+    own, system = psutil.Process().memory_info(), psutil.virtual_memory()
+    # macOS has no fixed swap space: it compresses memory and makes more as it needs.
+    left = [system.available + (system.total // 2 if sys.platform == "darwin" else psutil.swap_memory().free)]
     left += [limit - own.rss for limit in _cgroup_limits()]
     if (limit := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         left.append(limit - own.vms)

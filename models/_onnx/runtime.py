@@ -3,9 +3,10 @@
 import hashlib
 import os
 import platform
+import re
 import shutil
-import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,12 @@ import numpy as np
 import onnxruntime
 from filelock import FileLock
 
-from captiond._folders import cache_folder
-from captiond._progress import progress
-from captiond.errors import ModelError
+from captiond._progress import Advance, progress
 from captiond.models._checkpoint import Checkpoint
+from captiond.models._onnx.conversions import conversions_folder, remove_disused, source_digest, write_label
 from captiond.models._runtime import Array, Build, Inputs, Step
-
-_KEEP_UNUSED_S = 60 * 86_400
+from captiond.models.faults import NO_ROOM, DiskFullError, TransientError
+from captiond.models.resources import CONVERSION_BYTES, require_memory, require_space
 
 
 class OnnxRuntime:
@@ -43,25 +43,22 @@ class OnnxRuntime:
         varied: bool = False,
     ) -> Step:
         weight_limit = _weight_limit() if self.precision == "int8" and not exact else 0
-        identity = (self._checkpoint.revision, name, inputs(2, 3, 5), weight_limit, _source_digest())
-        folder = cache_folder() / "onnx" / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+        identity = (self._checkpoint.revision, name, inputs(2, 3, 5), weight_limit, source_digest())
+        folder = conversions_folder() / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
         threads = 1 if small else self._threads
 
         session = _open_cached(folder, threads)
         if session is None:
-            try:
+            label = f"Converting {self._checkpoint.name} ({name}) for this computer, once"
+            with progress(label) as advance, _explained(self._checkpoint.name, folder.parent):
                 folder.parent.mkdir(parents=True, exist_ok=True)
+                remove_disused()
                 with FileLock(folder.with_suffix(".lock")):
                     session = _open_cached(folder, threads)  # Another process may have just made it.
                     if session is None:
-                        label = f"Converting {self._checkpoint.name} ({name}) for this computer, once"
-                        _convert(label, build, inputs, weight_limit, folder)
+                        _convert(self._checkpoint.name, build, inputs, weight_limit, folder, advance)
+                        write_label(folder, self._checkpoint.origin, None if exact else self.precision)
                         session = _open(folder, threads)
-            except OSError as error:
-                raise ModelError(
-                    f"cannot write the converted model to {folder.parent} ({error.strerror}); "
-                    "free some space there, or set CAPTIOND_CACHE_DIR to another folder"
-                ) from None
         names = [each.name for each in session.get_inputs()]
 
         def step(*arrays: Array) -> list[Array]:
@@ -107,7 +104,27 @@ def _open_cached(folder: Path, threads: int) -> Any:
     return session
 
 
-def _convert(label: str, build: Build, inputs: Inputs, weight_limit: int, folder: Path) -> None:
+@contextmanager
+def _explained(model: str, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise (DiskFullError if error.errno in NO_ROOM else TransientError)(
+            f"cannot write the converted model to {folder} ({error.strerror}); "
+            "free some space there, or set CAPTIOND_CACHE_DIR to another folder"
+        ) from None
+    except Exception as error:
+        # MLX and ONNX Runtime tell this from their other errors only in words.
+        if isinstance(error, MemoryError) or re.search("bad_alloc|to allocate", str(error)):
+            raise TransientError(
+                f"memory ran out while converting {model}; close other programs, or use a smaller model"
+            ) from None
+        raise
+
+
+def _convert(
+    model: str, build: Build, inputs: Inputs, weight_limit: int, folder: Path, advance: Advance
+) -> None:
     import mlx.core as mx
 
     from captiond.models._mlx_runtime import load_network
@@ -115,12 +132,23 @@ def _convert(label: str, build: Build, inputs: Inputs, weight_limit: int, folder
     from captiond.models._onnx.translate import translate
 
     draft = folder.with_suffix(".draft")
-    for stale in (draft, folder, *_unused(folder.parent)):
-        shutil.rmtree(stale, ignore_errors=True)
-    draft.mkdir()
+
+    def build_if_it_fits() -> Any:
+        network = build()  # whose weights are still on disk
+        tensors = (value for module in network.modules() for value in module.values())
+        count = sum(tensor.size for tensor in tensors if isinstance(tensor, mx.array))
+        require_memory(CONVERSION_BYTES * count, f"converting {model}")
+        for stale in (draft, folder):
+            shutil.rmtree(stale, ignore_errors=True)
+        require_space(
+            folder.parent, count * (1 if weight_limit else 4), f"converting {model}", "CAPTIOND_CACHE_DIR"
+        )
+        draft.mkdir()
+        return network
+
     try:
-        with progress(label) as advance, mx.stream(mx.cpu):
-            translate(trace(load_network(build, mx.float32), inputs), draft, weight_limit, advance)
+        with mx.stream(mx.cpu):
+            translate(trace(load_network(build_if_it_fits, mx.float32), inputs), draft, weight_limit, advance)
         for path in draft.iterdir():
             with path.open("rb") as file:
                 os.fsync(file.fileno())
@@ -143,11 +171,6 @@ def _release_memory() -> None:
         trim(0)
 
 
-def _unused(root: Path) -> list[Path]:
-    oldest = time.time() - _KEEP_UNUSED_S
-    return [path for path in root.iterdir() if path.is_dir() and path.stat().st_mtime < oldest]
-
-
 @cache
 def _weight_limit() -> int:
     """Without VNNI, x86 adds pairs of 8-bit products in 16 bits, which saturate unless weights have 7."""
@@ -155,10 +178,3 @@ def _weight_limit() -> int:
         return 127
     cpu = Path("/proc/cpuinfo")
     return 127 if cpu.exists() and {"avx512_vnni", "avx_vnni"} & set(cpu.read_text().split()) else 63
-
-
-@cache
-def _source_digest() -> str:
-    """A conversion is stale once the code of any network, or of the translator, has changed."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

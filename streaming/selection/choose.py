@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Protocol
@@ -10,15 +11,20 @@ from captiond._progress import progress, say
 from captiond.errors import ModelError
 from captiond.models._hub import cached_folder
 from captiond.models._load import LoadedModel
+from captiond.models._onnx.conversions import remove_conversions
 from captiond.models._runtime import plan_runtime
-from captiond.models._types import Precision
-from captiond.models.faults import OfflineError
+from captiond.models._types import Pace, Precision
+from captiond.models.faults import DiskFullError, OfflineError, TransientError
 from captiond.streaming._options import Recognition
 from captiond.streaming.languages import normalise
 from captiond.streaming.selection.candidates import Candidate, list_candidates
-from captiond.streaming.selection.record import Trial, Workload, read_record
-from captiond.streaming.selection.self_check import MOST_ERRORS, WORDS, self_check
+from captiond.streaming.selection.record import Outcome, Trial, Workload, read_record
+from captiond.streaming.selection.requirements import require_room
+from captiond.streaming.selection.self_check import WORDS, Check, self_check
 from captiond.streaming.selection.timing import Speed, time_computer
+
+_CLEAR_GAIN = 3  # words; any change of rounding may move one or two
+_FLOAT32_SLOWDOWN = 2  # at the least
 
 
 class Load(Protocol):
@@ -35,14 +41,18 @@ def choose_model(
         UsageError: None speaks the languages, or the options contradict each other.
     """
     workload = describe_workload(options, live=live, rooms=len(languages))
-    spoken = {normalise(own or options.language or "en") for own in languages or [None]}
     with progress("Choosing a model", announced=False):
-        return _Selection(workload, load).choose(list_candidates(workload.pace, spoken, options.head))
+        return _Selection(workload, load).choose(candidates_for(options, workload.pace, languages))
+
+
+def candidates_for(options: Recognition, pace: Pace, languages: Sequence[str | None]) -> list[Candidate]:
+    spoken = {normalise(own or options.language or "en") for own in languages or [None]}
+    return list_candidates(pace, spoken, options.head)
 
 
 def describe_workload(options: Recognition, *, live: bool, rooms: int) -> Workload:
     plan = plan_runtime(options.backend, options.precision, live=live)
-    return Workload(options.latency if live else "file", plan, max(1, rooms))
+    return Workload(options.latency if live else "file", plan, max(1, rooms), options.precision == "auto")
 
 
 class _Selection:
@@ -53,6 +63,7 @@ class _Selection:
         # Rooms beyond those that can run side by side must take turns.
         self._crowding = max(1, workload.rooms / workload.plan.lanes)
         self._offline = False
+        self._fetched: set[str] = set()  # by this start
 
     def choose(self, candidates: list[Candidate]) -> LoadedModel:
         record, names = self._record, [each.name for each in candidates]
@@ -64,6 +75,9 @@ class _Selection:
             record.chosen, record.passed_over = loaded.name, names[: names.index(loaded.name)]
         finally:
             record.save()
+        for name in self._fetched - {loaded.name}:
+            if self._trials[name].lasting:
+                self._discard(name)
         if record.passed_over:
             say(f"Using {loaded.name}, which is not the first choice. {record.remedy}")
         return loaded
@@ -84,8 +98,10 @@ class _Selection:
         for candidate in sorted(slow, key=self._estimate):
             too_slow = self._trials[candidate.name]
             if loaded := self._try(candidate, math.inf):
-                check = self._trials[candidate.name].check
-                self._trials[candidate.name] = replace(too_slow, check=check)
+                passed = self._trials[candidate.name]
+                self._trials[candidate.name] = replace(
+                    too_slow, check=passed.check, precision=passed.precision
+                )
                 say(
                     f"No model is quick enough here, so {candidate.name} may be slow. "
                     "Close other programs, or use a faster computer."
@@ -97,46 +113,95 @@ class _Selection:
     def _try(self, candidate: Candidate, limit: float) -> LoadedModel | None:
         """Note how the candidate fares, and return it if it will do."""
         name, known = candidate.name, self._trials.get(candidate.name)
-        checked = known is not None and _will_do(known, limit)
-        estimate = known.estimate if known and checked else self._estimate(candidate)
+        if known and not (known.check and known.check.passes(limit)):
+            known = None
+        estimate = known.estimate if known else self._estimate(candidate)
         trial = partial(Trial, name, estimate=estimate)
-        if estimate > limit and not checked:
-            reason = self._slowness(f"would need about {estimate * self._crowding:.2f}", candidate)
+        if estimate > limit and not known:
+            reason = self._slowness("would need about", estimate, candidate)
             self._trials[name] = trial("slow", reason, lasting=not self._speed.busy)
             return None
         try:
-            loaded = self._open(name)
+            loaded = self._open(candidate, known.precision if known else None)
         except ModelError as error:
-            self._trials[name] = trial("unavailable", str(error), lasting=False)
+            # A download that has just been verified is not damaged, so trying again would not help.
+            broken = name in self._fetched and not isinstance(error, TransientError)
+            self._trials[name] = trial("failed" if broken else "unavailable", str(error), lasting=broken)
+            if broken or isinstance(error, DiskFullError):
+                self._discard(name)
             return None
-        if checked:
+        if known:
             return loaded
 
         check = self_check(loaded, self._workload.pace, limit)
-        if check.errors is not None and check.errors > MOST_ERRORS:
-            reason = f"it made {check.errors} errors in the sample's {WORDS} words"
-            self._trials[name] = trial("failed", reason, lasting=True, check=check)
-            return None
-        if check.cost > limit:
-            reason = self._slowness(f"needed at least {check.cost * self._crowding:.2f}", candidate)
-            self._trials[name] = trial("slow", reason, lasting=not check.busy, check=check)
-            return None
-        reason = (
-            f"it heard {WORDS - (check.errors or 0)} of {WORDS} words, at {check.cost:.2f} s of work a second"
-        )
-        self._trials[name] = trial("passed", reason, lasting=True, check=check)
-        say(f"Chose {self._trials[name]}")
-        return loaded
+        precision: Precision | None = None
+        if better := self._try_float32(candidate, check, limit):
+            (loaded, check), precision = better, "float32"
+        outcome, reason = self._judge(candidate, check, limit)
+        lasting = outcome != "slow" or not check.busy
+        self._trials[name] = trial(outcome, reason, lasting=lasting, check=check, precision=precision)
+        if outcome == "failed":
+            self._discard(name)
+        elif outcome == "passed":
+            say(f"Chose {self._trials[name]}")
+            return loaded
+        return None
 
-    def _open(self, name: str) -> LoadedModel:
-        if self._offline and not cached_folder(name):
-            raise OfflineError("huggingface.co does not answer; connect once, or give a model's folder")
+    def _judge(self, candidate: Candidate, check: Check, limit: float) -> tuple[Outcome, str]:
+        errors = f"it made {check.errors} errors in the sample's {WORDS} words"
+        if check.wrong:
+            return "failed", errors
+        if not check.passes(limit):
+            return "slow", self._slowness("needed at least", check.cost, candidate)
+        return "passed", f"{errors}, with {check.cost:.2f} s of work for each second of speech"
+
+    def _try_float32(
+        self, candidate: Candidate, rounded: Check, limit: float
+    ) -> tuple[LoadedModel, Check] | None:
+        """Rounding harms some models. Where it may have, take float32 if that hears better and keeps up."""
+        name, plan, errors = candidate.name, self._workload.plan, rounded.errors or 0
+        if not self._workload.any_precision or plan.precision == "float32":
+            return None
+        if errors < _CLEAR_GAIN or rounded.cost * _FLOAT32_SLOWDOWN > limit:
+            return None
+        say(f"{name} made {errors} errors in {plan.precision}; comparing that with float32.")
+        try:
+            loaded = self._open(candidate, "float32")
+            check = self_check(loaded, self._workload.pace, limit)
+        except ModelError as error:
+            say(f"No comparison: {error}.")
+        else:
+            if check.passes(limit) and (check.errors or 0) <= errors - _CLEAR_GAIN:
+                remove_conversions(name, plan.precision)
+                return loaded, check
+        remove_conversions(name, "float32")
+        return None
+
+    def _open(self, candidate: Candidate, precision: Precision | None) -> LoadedModel:
+        from captiond.models.cache import holds_weights
+
+        name = candidate.name
+        if not cached_folder(name):
+            if self._offline:
+                raise OfflineError("huggingface.co does not answer; connect once, or give a model's folder")
+            require_room(candidate, self._workload.plan)
+            if not holds_weights(name):
+                self._fetched.add(name)
         try:
             with progress(f"Loading {name}", announced=False):
-                return self._load(name)
+                return self._load(name, precision=precision) if precision else self._load(name)
         except OfflineError:
             self._offline = True
             raise
+
+    def _discard(self, name: str) -> None:
+        """Remove what this start downloaded in vain. What was here before is the user's to remove."""
+        from captiond.models.cache import remove_model
+
+        if name in self._fetched:
+            self._fetched.remove(name)
+            with suppress(ModelError):
+                remove_model(name)
 
     def _estimate(self, candidate: Candidate) -> float:
         return self._speed.cost(candidate.work)
@@ -148,8 +213,9 @@ class _Selection:
                 self._record.speed = time_computer(self._workload.plan)
         return self._record.speed
 
-    def _slowness(self, need: str, candidate: Candidate) -> str:
-        return f"it {need} s of work for each second of speech here, and the limit is {candidate.limit}"
+    def _slowness(self, verb: str, cost: float, candidate: Candidate) -> str:
+        need = f"{cost * self._crowding:.2f} s of work for each second of speech"
+        return f"it {verb} {need} here, and the limit is {candidate.limit}"
 
     def _failure(self, names: list[str]) -> ModelError:
         trials = [self._trials[name] for name in names]
@@ -157,15 +223,7 @@ class _Selection:
         self._trials.update({each.name: replace(each, lasting=False) for each in trials})
         if failed := [each for each in trials if each.outcome == "failed"]:
             return ModelError(
-                f"no model works here: of {failed[-1].name}, {failed[-1].reason}; "
-                "name another --model, or try --precision float32"
+                f"no model works here ({failed[-1].name}: {failed[-1].reason}); "
+                "name another --model, or send us what `captiond doctor --report` prints"
             )
         return ModelError(f"no model can be had: {trials[-1].reason}")
-
-
-def _will_do(trial: Trial, limit: float) -> bool:
-    """Whether an earlier self-check shows that."""
-    check = trial.check
-    return (
-        check is not None and check.errors is not None and check.errors <= MOST_ERRORS and check.cost <= limit
-    )

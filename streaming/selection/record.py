@@ -17,6 +17,8 @@ from captiond.models.published import REVISIONS
 from captiond.streaming.selection.self_check import Check
 from captiond.streaming.selection.timing import Speed
 
+Outcome = Literal["passed", "slow", "failed", "unavailable"]
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -30,7 +32,7 @@ class Trial:
     """
 
     name: str
-    outcome: Literal["passed", "slow", "failed", "unavailable"]
+    outcome: Outcome
     reason: str
     lasting: bool
     estimate: float
@@ -38,9 +40,8 @@ class Trial:
     precision: Precision | None = None
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.reason}." + (
-            "" if self.lasting else " It is tried again at the next start."
-        )
+        name = f"{self.name} in {self.precision}" if self.precision else self.name
+        return f"{name}: {self.reason}." + ("" if self.lasting else " It is tried again at the next start.")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Workload:
     pace: Pace
     plan: RuntimePlan
     rooms: int
+    any_precision: bool  # The user left it open.
 
     def __str__(self) -> str:
         use = "recordings" if self.pace == "file" else f"live captions at {self.pace} latency"
@@ -70,7 +72,8 @@ class Record(msgspec.Struct):
 
     @property
     def remedy(self) -> str:
-        return f"To choose afresh, delete {self.path}"
+        flag = " --recordings" if self.workload.pace == "file" else ""
+        return f"To choose afresh, run `captiond models fetch{flag}` with the same settings."
 
     def save(self) -> None:
         with suppress(OSError):  # Forgetting only costs another check.
@@ -80,6 +83,10 @@ class Record(msgspec.Struct):
 
 def read_record(workload: Workload) -> Record:
     return _read(Record(workload).path) or Record(workload)
+
+
+def list_records() -> list[Record]:
+    return [record for path in sorted(_folder().glob("*.json")) if (record := _read(path))]
 
 
 def _read(path: Path) -> Record | None:

@@ -7,6 +7,7 @@ from captiond._progress import progress
 from captiond._sample import LECTURE, TRANSCRIPT
 from captiond.decoder._config import Greedy
 from captiond.decoder._types import Floats
+from captiond.errors import ModelError
 from captiond.models._load import LoadedModel
 from captiond.models._types import SAMPLE_RATE, Pace
 from captiond.protocol import Final
@@ -26,6 +27,13 @@ class Check:
     cost: float  # seconds of work per second of audio
     busy: bool  # Other programs were at work, so the cost may be too high.
     errors: int | None  # None if the check was given up as too slow, when the cost is a lower bound
+
+    @property
+    def wrong(self) -> bool:
+        return self.errors is not None and self.errors > MOST_ERRORS
+
+    def passes(self, limit: float) -> bool:
+        return self.errors is not None and not self.wrong and self.cost <= limit
 
 
 class _TooSlowError(Exception):
@@ -59,6 +67,8 @@ def _run(loaded: LoadedModel, pace: Pace, limit: float) -> Check:
             errors = word_errors(plain_words(TRANSCRIPT), plain_words(heard))
         except _TooSlowError:
             errors = None
+        except ModelError:  # such as scores that are not numbers
+            errors = WORDS
         busy = watch.busy
         return Check(watch.seconds(busy=busy) / seconds, busy, errors)
 

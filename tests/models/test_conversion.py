@@ -1,5 +1,9 @@
 """The translation to ONNX, and its cache."""
 
+import os
+import time
+from types import SimpleNamespace
+
 import mlx.core as mx
 import mlx.nn as nn
 import numpy as np
@@ -9,6 +13,7 @@ import pytest
 from captiond.errors import ModelError, UsageError
 from captiond.models._checkpoint import Checkpoint
 from captiond.models._runtime import Input, open_runtime
+from captiond.models.faults import TransientError
 from tests.support.models import WAV2VEC2_FIXTURES, encode, load
 
 TINY = WAV2VEC2_FIXTURES / "group"
@@ -114,6 +119,30 @@ def test_a_cache_that_cannot_be_written_names_the_remedy(own_cache):
     own_cache.write_text("a file is in the way")
     with pytest.raises(ModelError, match="set CAPTIOND_CACHE_DIR"):
         load(TINY)
+
+
+def test_a_conversion_that_does_not_fit_says_so_and_leaves_nothing(own_cache, monkeypatch):
+    def run_out(*_):
+        raise RuntimeError("[malloc] Unable to allocate 16777216 bytes.")
+
+    for target, replacement, message in [
+        ("captiond.models.resources.available_memory", lambda: 0, "needs .* of memory"),
+        ("shutil.disk_usage", lambda _: SimpleNamespace(free=0), "free some space"),
+        ("captiond.models._onnx.translate.translate", run_out, "memory ran out"),
+    ]:
+        with monkeypatch.context() as patch, pytest.raises(TransientError, match=message):
+            patch.setattr(target, replacement)
+            load(TINY)
+        assert not list(own_cache.glob("onnx/*/"))
+
+
+def test_another_versions_conversions_go_once_nothing_uses_them(own_cache):
+    recent, old, killed = (own_cache / "onnx" / name for name in ("recent", "old", "killed.draft"))
+    for folder in (recent, old, killed):
+        folder.mkdir(parents=True)
+    os.utime(old, (0, time.time() - 7 * 86_400))
+    load(TINY)
+    assert [folder.exists() for folder in (recent, old, killed)] == [True, False, False]
 
 
 @pytest.mark.parametrize(("backend", "precision"), [("mlx", "int8"), ("onnx", "bfloat16"), ("cuda", "auto")])

@@ -5,7 +5,6 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from huggingface_hub import constants, hf_api
 
 from captiond.errors import ModelError
 from captiond.models._hub import open_checkpoint
@@ -22,16 +21,7 @@ WEIGHTS = (tiny.RNNT / "model.safetensors").read_bytes()
 
 @pytest.fixture
 def hub(hub, monkeypatch):
-    """For this process too. The hub's client has read its variables already."""
-    endpoint = hub.env["HF_ENDPOINT"]
-    monkeypatch.setattr(
-        constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}"
-    )
-    monkeypatch.setattr(constants, "ENDPOINT", endpoint)
-    monkeypatch.setattr(hf_api.api, "endpoint", endpoint)
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", f"{hub.env['HF_HOME']}/hub")
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr("captiond.models.download._PAUSES_S", (0, 0))
+    hub.serve_this_process(monkeypatch)
     hub.folders |= {NAME: tiny.RNNT, NEMOTRON_ENGLISH: tiny.RNNT}
     return hub
 

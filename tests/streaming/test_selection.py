@@ -1,5 +1,6 @@
 """`--model auto`, with stand-ins for the models that it would download, and for the computer's clocks."""
 
+import shutil
 from collections import Counter
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -10,9 +11,12 @@ import pytest
 from captiond._sample import TRANSCRIPT
 from captiond.daemon._doctor.recognition import judge_choice
 from captiond.errors import ModelError, UsageError
+from captiond.models import resources
+from captiond.models._hub import open_checkpoint
 from captiond.models._load import LoadedModel
 from captiond.models._runtime import RuntimePlan, plan_runtime
-from captiond.models.faults import OfflineError, TransientError
+from captiond.models.cache import list_cached
+from captiond.models.faults import DiskFullError, TransientError
 from captiond.models.published import (
     NEMOTRON_3_5,
     NEMOTRON_ENGLISH,
@@ -29,12 +33,15 @@ from captiond.streaming._options import Recognition
 from captiond.streaming.selection import choose, timing
 from captiond.streaming.selection.record import read_record
 from captiond.streaming.selection.timing import Speed
+from tests.support import tiny
+from tests.support.hub import serving
 from tests.support.spelled import SpelledModel
 
 BEST = NEMOTRON_ENGLISH
 # Spread over the length of the lecture, where the voice detector hears it.
 CORRECT = "".join(f"{letter}__" for letter in TRANSCRIPT.upper().replace(".", "") + " ")
 NONSENSE = "A__ __" * 200
+FLAWED = CORRECT.replace("W", "V")
 WHISPERS = dict.fromkeys([WHISPER_TURBO, WHISPER_SMALL, WHISPER_BASE, WHISPER_TINY], CORRECT)
 EVERYTHING = dict.fromkeys(REVISIONS, CORRECT)
 # One core of a server processor, in int8.
@@ -50,6 +57,8 @@ class Computer:
         slowness: How much slower than one server core the timing finds it.
         busy: Whether other programs take all of the processor that is left.
         stretch: How much longer than its processor time any work takes.
+        in_float32: The scripts that differ at that precision.
+        downloads: Whether loading a model first fetches files from the hub.
     """
 
     scripts: dict
@@ -57,6 +66,8 @@ class Computer:
     slowness: float = 1
     busy: bool = False
     stretch: float = 1
+    in_float32: dict = field(default_factory=dict)
+    downloads: bool = False
 
     def __post_init__(self):
         self.asked, self.heard_seconds, self.worked, self.timings = [], Counter(), 0.0, 0
@@ -65,9 +76,12 @@ class Computer:
         self.timings += 1
         return Speed(READ_S * self.slowness, PRODUCT_S * self.slowness, self.busy)
 
-    def load(self, name):
+    def load(self, name, precision="auto"):
         self.asked.append(name)
+        if self.downloads:
+            open_checkpoint(name)
         script = self.scripts.get(name, TransientError(f"cannot download model {name}"))
+        script = self.in_float32.get(name, script) if precision == "float32" else script
         if isinstance(script, Exception):
             raise script
         model, costs = SpelledModel(script), iter(self.costs.get(name, ()))
@@ -86,12 +100,21 @@ class Computer:
             return encoder
 
         model.encoder = timed_encoder
-        return LoadedModel(name, model, name)
+        return LoadedModel(name, model, f"{name} in {precision}")
 
 
 @pytest.fixture
-def start(tmp_path, monkeypatch):
-    monkeypatch.setenv("CAPTIOND_CACHE_DIR", str(tmp_path))
+def hub(tmp_path, monkeypatch):
+    with serving(tmp_path) as hub:
+        hub.serve_this_process(monkeypatch)
+        hub.folders = dict.fromkeys(REVISIONS, tiny.RNNT)
+        yield hub
+
+
+@pytest.fixture
+def start(hub, monkeypatch):
+    monkeypatch.setattr(resources, "available_memory", lambda: 64e9)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=64e9))
     monkeypatch.setattr("captiond.streaming._voice.VoiceDetector.probability", lambda *_: np.float32(1))
     monkeypatch.setattr(choose, "plan_runtime", lambda *_, live: RuntimePlan("onnx", "int8", lanes=2))
 
@@ -102,8 +125,10 @@ def start(tmp_path, monkeypatch):
         monkeypatch.setattr(timing, "time", clocks)
         monkeypatch.setattr(timing, "_all_cpu_seconds", lambda: computer.worked * (1 + 999 * computer.busy))
         monkeypatch.setattr(choose, "time_computer", computer.time)
-        monkeypatch.setattr(choose, "cached_folder", lambda name: isinstance(computer.scripts.get(name), str))
-        return choose.choose_model(Recognition(**options), computer.load, live=live, languages=languages).name
+        computer.loaded = choose.choose_model(
+            Recognition(**options), computer.load, live=live, languages=languages
+        )
+        return computer.loaded.name
 
     return start
 
@@ -198,8 +223,10 @@ def test_a_slow_model_is_given_up_early(start):
     assert computer.heard_seconds[BEST] < computer.heard_seconds[chosen] / 2
 
 
-def test_with_no_network_only_one_download_is_waited_for(start):
-    computer = Computer({BEST: OfflineError("no answer"), WAV2VEC2: CORRECT})
+def test_with_no_network_only_one_download_is_waited_for(start, hub):
+    open_checkpoint(WAV2VEC2)
+    hub.close()
+    computer = Computer(EVERYTHING, downloads=True)
     assert (start(computer), computer.asked) == (WAV2VEC2, [BEST, WAV2VEC2])
 
 
@@ -226,6 +253,65 @@ def test_where_nothing_keeps_up_the_lightest_is_used_with_a_warning(start, capsy
 def test_nonsense_is_never_served_but_may_be_mended(start):
     with pytest.raises(ModelError, match="errors in the sample"):
         start(Computer({BEST: NONSENSE, WAV2VEC2: NONSENSE}))
+    assert start(Computer(EVERYTHING)) == BEST
+
+
+@pytest.mark.parametrize(
+    ("rounded", "exact", "costs", "precision"),
+    [
+        (NONSENSE, CORRECT, [], "float32"),
+        (FLAWED, CORRECT, [], "float32"),
+        (FLAWED, FLAWED, [], "auto"),
+        (FLAWED, TransientError("no memory"), [], "auto"),
+        (FLAWED, CORRECT, [0.5], "auto"),  # which leaves no time for float32
+        (CORRECT, NONSENSE, [], "auto"),
+    ],
+    ids=range(6),
+)
+def test_float32_is_taken_where_rounding_does_harm(start, rounded, exact, costs, precision):
+    for _ in range(2):
+        computer = Computer({BEST: rounded}, {BEST: costs}, in_float32={BEST: exact})
+        start(computer)
+        assert computer.loaded.description == f"{BEST} in {precision}"
+    assert computer.asked == [BEST]
+
+
+def test_a_precision_that_was_asked_for_is_kept(start):
+    computer = Computer(EVERYTHING | {BEST: NONSENSE}, in_float32={BEST: CORRECT})
+    assert start(computer, precision="int8") == WHISPER_BASE
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"scripts": WHISPERS | {BEST: NONSENSE}},
+        {"scripts": WHISPERS | {BEST: ModelError("not supported")}},
+        {"scripts": WHISPERS | {BEST: DiskFullError("no room to convert it")}},
+        {"scripts": EVERYTHING, "costs": {BEST: [2, 2]}},
+    ],
+)
+def test_what_was_downloaded_in_vain_is_removed(start, hub, fault):
+    assert start(Computer(**fault, downloads=True)) == WHISPER_BASE
+    assert hub.sent["model.safetensors"] == 2 * (tiny.RNNT / "model.safetensors").stat().st_size
+    assert [model.name for model in list_cached()] == [WHISPER_BASE]
+
+
+def test_what_the_user_had_downloaded_is_kept(start):
+    open_checkpoint(BEST)
+    assert start(Computer(WHISPERS | {BEST: NONSENSE}, downloads=True)) == WHISPER_BASE
+    assert [model.name for model in list_cached()] == [BEST, WHISPER_BASE]
+
+
+@pytest.mark.parametrize(
+    ("memory", "disk", "reason"), [(2e9, 64e9, "GB of memory"), (64e9, 3e9, "some space")]
+)
+def test_a_model_that_would_not_fit_is_not_downloaded(start, monkeypatch, capsys, memory, disk, reason):
+    with monkeypatch.context() as patch:
+        patch.setattr(resources, "available_memory", lambda: memory)
+        patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=disk))
+        computer = Computer(EVERYTHING)
+        assert (start(computer), computer.asked) == (WHISPER_BASE, [WHISPER_BASE])
+    assert reason in capsys.readouterr().err
     assert start(Computer(EVERYTHING)) == BEST
 
 

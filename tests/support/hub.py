@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from huggingface_hub import constants, hf_api
+
 from captiond.models.published import REVISIONS
 
 MAIN = "a" * 40
@@ -39,6 +41,19 @@ class Hub(ThreadingHTTPServer):
             "HF_HOME": str(home / "huggingface"),
             "CAPTIOND_CACHE_DIR": str(home / "cache"),
         }
+
+    def serve_this_process(self, monkeypatch):
+        """The hub's client has read its variables already."""
+        endpoint = self.env["HF_ENDPOINT"]
+        monkeypatch.setattr(
+            constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}"
+        )
+        monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+        monkeypatch.setattr(hf_api.api, "endpoint", endpoint)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", f"{self.env['HF_HOME']}/hub")
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr("captiond.models.download._PAUSES_S", (0, 0))
+        monkeypatch.setenv("CAPTIOND_CACHE_DIR", self.env["CAPTIOND_CACHE_DIR"])
 
     def start(self, *arguments, **options):
         """Run captiond with this hub, and with caches of its own."""

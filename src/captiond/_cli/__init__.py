@@ -18,6 +18,7 @@ COMMANDS = {
     "export": "Print, list or delete stored lectures.",
     "glossary": "Draft a list of course terms from a syllabus or slides.",
     "devices": "List the microphones.",
+    "models": "List, fetch or remove speech models, and see why `auto` chose one.",
     "doctor": "Check the set-up, and say how to mend what fails.",
     "bench": "Measure live captions on this computer.",
     "service": "Keep captions running, with systemd or launchd.",

@@ -1,0 +1,67 @@
+"""`captiond models`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from captiond._cli._flags import RecognitionFlags, given
+from captiond.errors import UsageError
+from captiond.streaming._options import Recognition
+
+
+def models(
+    action: Literal["list", "fetch", "remove"] = "list",
+    /,
+    *names: str,
+    config: Path | None = None,
+    recordings: bool = False,
+    recognition: RecognitionFlags = None,
+) -> None:
+    """List the cached speech models and what `--model auto` chose; or fetch models ahead, or remove them.
+
+    Args:
+        action: Fetching downloads and converts, so that a start needs no network. With no names it fetches
+            the settings' model, and `auto` chooses afresh.
+        names: The models to fetch or remove.
+        config: The settings file that `captiond serve` will read.
+        recordings: Fetch for `captiond transcribe`, instead of for live captions.
+    """
+    if action == "fetch":
+        from captiond.daemon._settings import load_settings
+
+        settings = load_settings(config, given(recognition))
+        languages = [] if recordings else [room.language for room in settings.rooms.values()]
+        for name in names or [settings.recognition.model]:
+            options = replace(settings.recognition, model=name, glossary=None, lm=None)
+            _fetch(options, languages, live=not recordings)
+    elif action == "remove":
+        _remove(names)
+    elif names:
+        raise UsageError("`captiond models list` takes no names; leave them out, or use fetch or remove")
+    else:
+        from captiond.streaming.selection.summary import describe_cache, describe_choices
+
+        print(*describe_cache(), "", *describe_choices(), sep="\n")
+
+
+def _fetch(options: Recognition, languages: list[str | None], *, live: bool) -> None:
+    from captiond.streaming._recogniser import load_recogniser
+    from captiond.streaming.selection.choose import describe_workload
+    from captiond.streaming.selection.record import Record
+
+    if options.model == "auto":
+        Record(describe_workload(options, live=live, rooms=len(languages))).save()  # over what was known
+    print(f"Ready: {load_recogniser(options, live=live, languages=languages).description}")
+
+
+def _remove(names: tuple[str, ...]) -> None:
+    from captiond.models.cache import list_cached, remove_model
+    from captiond.models.resources import describe_bytes
+
+    sizes = {model.name: model.download_bytes + model.converted_bytes for model in list_cached()}
+    if (unknown := [name for name in names if name not in sizes]) or not names:
+        cause = f"{unknown[0]!r} is not a cached model" if unknown else "there is nothing to remove"
+        raise UsageError(f"{cause}; give a name as `captiond models` lists it")
+    for name in dict.fromkeys(names):
+        remove_model(name)
+        print(f"Removed {name}, {describe_bytes(sizes[name])}.")
