@@ -1,6 +1,7 @@
 """What every search takes and gives."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -18,10 +19,14 @@ class Alphabet:
 
     A space stands for a word boundary, however the checkpoint spells it: wav2vec2's `|` is `" "`, and
     SentencePiece's `▁the` is `" the"`. The blank, language tags and other markers are `""`.
+
+    A tokenizer with byte fallback spells a rare character in several tokens. Their pieces are U+FFFD, and
+    `partial_bytes` has each one's byte of UTF-8.
     """
 
     pieces: tuple[str, ...]
     blank: int
+    partial_bytes: Mapping[int, int] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,7 +46,7 @@ class Encoder(Protocol):
         """The speaker has paused: settle frames that wait only for more right context, if that is safe."""
 
     def finish(self) -> list[Encoded]:
-        """Settle everything that is left. The encoder takes no more samples."""
+        """Settle everything that is left, and for a transducer some silence. It takes no more samples."""
 
     def set_tempo(self, tempo: Tempo) -> None:
         """Change the length of the steps to come."""

@@ -9,6 +9,7 @@ from captiond.decoder._types import Floats
 from captiond.models._types import SAMPLE_RATE, AcousticModel, Encoded, Latency, Tempo
 from captiond.protocol import Final, Partial
 from captiond.streaming._captions import Captions
+from captiond.streaming._prose import Casing
 from captiond.streaming._reading import Recipe, WordReader
 from captiond.streaming._voice import BLOCK_SAMPLES, SpeechLog
 from captiond.streaming._words import TimedWord
@@ -47,6 +48,7 @@ class Passage:
         self.encoder = model.encoder(latency, recipe.language)
         self.beat: int | None = None  # a sample at which a shared step should end
         self._pause = _CTC_PAUSE if model.transducer is None else _TRANSDUCER_PAUSE
+        self._wait_for_mark = _REST_AFTER if model.transducer and Casing(model.alphabet).punctuated else 0
         self._speech = SpeechLog(first_sample)
         self.reader = WordReader(model, recipe, self._speech, margin=self._pause)
         self._frame_samples = model.frame_samples
@@ -96,9 +98,11 @@ class Passage:
         """Take the last samples, fewer than a block, and flush every word."""
         events: Events = []
         if not self.resting:
+            self.reader.timeline.end_at(self._encoded_samples + len(rest))
             for step in self.encoder.feed(rest) + self.encoder.finish():
                 events += self._settle(step)[0]
-        return events + self._close(sentence=True) + self._captions.show([])
+        events += self._captions.add(self.reader.commit()) + self._captions.close(sentence=True)
+        return events + self._captions.show([])
 
     def _pre_roll(self) -> Floats:
         """The audio to wake with. Its length sets when the steps to come will fall."""
@@ -120,9 +124,11 @@ class Passage:
         shown = whole + [word for word in unfinished if edge - word.end >= _AFTER_OPEN_WORD]
 
         if self._has_paused(edge, whole + unfinished):
-            self._speech_is_open = False
-            cut = shown[-1].end + _AFTER_LAST_WORD if shown else 0
-            events += self._close_at(cut, lookahead, sentence=True)
+            events += self._settle_until(shown[-1].end + _AFTER_LAST_WORD if shown else 0, lookahead)
+            # A final cannot take a late full stop, so without one the words wait, stable, in the partial.
+            if not self._captions.words or edge - self._speech.last_speech >= self._wait_for_mark:
+                self._speech_is_open = False
+                events += self._captions.close(sentence=True)
             shown = []
         while shown and shown[-1].confidence < _SURE and edge - shown[-1].end < _AFTER_OPEN_WORD:
             shown.pop()
@@ -162,13 +168,10 @@ class Passage:
         cut = min([words[-1].end + _AFTER_LAST_WORD, *middles])
         if cut < self.reader.timeline.sample(self.reader.frames_read):
             return []
-        return self._close_at(cut, frames, sentence=False)
+        return [*self._settle_until(cut, frames), *self._captions.close(sentence=False)]
 
-    def _close_at(self, sample: int, lookahead: Floats, *, sentence: bool) -> Events:
-        """Take the look-ahead up to `sample` as settled, and end the caption there."""
+    def _settle_until(self, sample: int, lookahead: Floats) -> Events:
+        """Take the look-ahead up to `sample` as settled, and end the last word there."""
         first = self.reader.frames_read
         frames = sum(self.reader.timeline.sample(first + i) < sample for i in range(len(lookahead)))
-        return [*self._captions.add(self.reader.advance(lookahead[:frames])), *self._close(sentence=sentence)]
-
-    def _close(self, *, sentence: bool) -> Events:
-        return [*self._captions.add(self.reader.commit()), *self._captions.close(sentence=sentence)]
+        return [*self._captions.add(self.reader.advance(lookahead[:frames]) + self.reader.commit())]

@@ -8,11 +8,13 @@ from captiond.decoder._open import open_search
 from captiond.decoder._scoring.guide import ATTENTION_WEIGHTS, DEFAULT_WEIGHTS, Guide
 from captiond.decoder._scoring.language_model import LanguageModel
 from captiond.decoder._scoring.terms import Term
+from captiond.decoder._transducer.search import TransducerSearch
 from captiond.decoder._types import Emission, Floats
 from captiond.errors import UsageError
 from captiond.models._load import SpeechModel
 from captiond.models._types import SAMPLE_RATE, AcousticModel
 from captiond.models.whisper.model import Whisper
+from captiond.streaming._prose import is_closing_mark
 from captiond.streaming._respelling import Respeller, TermIndex
 from captiond.streaming._timeline import Timeline
 from captiond.streaming._voice import SpeechLog
@@ -20,6 +22,7 @@ from captiond.streaming._words import TimedToken, TimedWord, WordBuilder
 from captiond.streaming.languages import AUTO, normalise, primary
 
 _UNSURE = 0.8
+_LATEST_MARK = 3 * SAMPLE_RATE  # A transducer may punctuate only once it has heard a long pause.
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,9 @@ class WordReader:
             return
         self._recipe = recipe
         self._respeller.index = recipe.term_index
+        if isinstance(self._search, TransducerSearch) and isinstance(recipe.decoding, Beam):
+            self._decoding = recipe.decoding
+            self._search.widen(recipe.decoding)
         if self._decoding == recipe.decoding:
             self._search.set_guide(recipe.guide)
         elif self._committed:
@@ -150,6 +156,8 @@ class WordReader:
 
     def _lateness(self, word: TimedWord) -> int:
         """How long after speech a word may begin. CTC is never late, but makes unsure words of music."""
+        if self._model.transducer and is_closing_mark(word):
+            return _LATEST_MARK
         return self._margin if self._model.transducer or word.confidence >= _UNSURE else 0
 
     def _accept(self, words: Sequence[TimedWord]) -> list[TimedWord]:

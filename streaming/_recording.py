@@ -56,9 +56,11 @@ class _FrameRecording:
     def __init__(self, model: AcousticModel, recipe: Recipe, speech: SpeechLog | None) -> None:
         self._encoder, self._speech = model.encoder("file", recipe.language), speech
         self._reader = WordReader(model, recipe, speech, _MARGIN)
+        self._samples = 0
 
     def feed(self, block: Floats) -> Iterator[TimedWord]:
         speech, reader = self._speech, self._reader
+        self._samples += len(block)
         if speech:
             speech.hear(block)
         for step in self._encoder.feed(block):
@@ -69,6 +71,7 @@ class _FrameRecording:
     def finish(self, rest: Floats) -> Iterator[TimedWord]:
         if self._speech:
             self._speech.hear(np.pad(rest, (0, BLOCK_SAMPLES - len(rest))))
+        self._reader.timeline.end_at(self._samples + len(rest))
         for step in self._encoder.feed(rest) + self._encoder.finish():
             yield from self._reader.advance(step.settled)
         yield from self._reader.commit()

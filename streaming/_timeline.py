@@ -1,5 +1,6 @@
 """Maps the encoder's frames to the stream's clock."""
 
+import sys
 from collections import deque
 from collections.abc import Iterable
 
@@ -12,13 +13,18 @@ class Timeline:
     """The encoder does not hear long silences, so its frames fall behind the clock by a known amount."""
 
     def __init__(self, model: AcousticModel) -> None:
-        self._pieces = model.alphabet.pieces
+        self._alphabet = model.alphabet
+        self._last_frame = sys.maxsize
         self._frame_samples = model.frame_samples
         self._splices = deque([(0, 0)])  # from this sample of the encoder's, it is behind by that many
 
     def splice(self, *, encoded: int, sample: int) -> None:
         """After `encoded` samples, the encoder goes on with the stream's `sample`."""
         self._splices.append((encoded, sample - encoded))
+
+    def end_at(self, encoded: int) -> None:
+        """The audio ends here. What a transducer emits in the silence after it was spoken before."""
+        self._last_frame = max(0, encoded - 1) // self._frame_samples
 
     def sample(self, frame: int) -> int:
         encoded = frame * self._frame_samples
@@ -30,9 +36,11 @@ class Timeline:
     def place(self, emissions: Iterable[Emission]) -> list[TimedToken]:
         tokens = []
         for each in emissions:
-            start = self.sample(each.frame)
-            end = start + each.frames * self._frame_samples
-            tokens.append(TimedToken(each.id, self._pieces[each.id], start, end, each.confidence))
+            frame = min(each.frame, self._last_frame)
+            start = self.sample(frame)
+            end = start + min(each.frames, self._last_frame + 1 - frame) * self._frame_samples
+            text, byte = self._alphabet.pieces[each.id], self._alphabet.partial_bytes.get(each.id)
+            tokens.append(TimedToken(each.id, text, start, end, each.confidence, byte))
         return tokens
 
     def forget_before(self, encoded: int) -> None:

@@ -1,7 +1,7 @@
 """Joins tokens into words."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from captiond.decoder._scoring.folding import UNSPACED
@@ -21,6 +21,7 @@ class TimedToken:
     start: int
     end: int
     confidence: float
+    byte: int | None = None  # if it is only part of a character
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +57,13 @@ class WordBuilder:
 
     def __init__(self) -> None:
         self._held: list[TimedToken] = []
+        self._bytes: list[TimedToken] = []  # of a character that is not whole yet
         self._length = 0
         self._spaced = True
 
     def feed(self, tokens: Iterable[TimedToken]) -> list[TimedWord]:
         words = []
-        for token in tokens:
+        for token in self._whole_characters(tokens):
             if token.text.startswith(" "):
                 words += self.flush()
                 del self._held[:-_LONGEST_WORD]  # Separators alone must not pile up.
@@ -77,6 +79,7 @@ class WordBuilder:
         """The whole words that `tokens` would add, and the unfinished one after them, if any."""
         copy = WordBuilder()
         copy._held, copy._length, copy._spaced = list(self._held), self._length, self._spaced
+        copy._bytes = list(self._bytes)
         return copy.feed(tokens), copy.flush()
 
     def flush(self) -> list[TimedWord]:
@@ -91,6 +94,19 @@ class WordBuilder:
         word = TimedWord(text, spelled[0].start, end, confidence, tokens, self._spaced)
         self._spaced = not UNSPACED.search(text)
         return [word]
+
+    def _whole_characters(self, tokens: Iterable[TimedToken]) -> Iterator[TimedToken]:
+        """Each character that is spelled in bytes becomes one token. Bytes that spell none are left out."""
+        for token in tokens:
+            if token.byte is None:
+                self._bytes = []
+                yield token
+                continue
+            parts = self._bytes = [*self._bytes[-3:], token]
+            if text := bytes(part.byte or 0 for part in parts).decode(errors="ignore"):
+                parts, self._bytes = parts[-len(text.encode()) :], []
+                confidence = geometric_mean(part.confidence for part in parts)
+                yield TimedToken(parts[0].id, text, parts[0].start, token.end, confidence)
 
     def _splits_before(self, text: str) -> bool:
         """Without spaces, each token is a word, unless that would part a letter from its vowel or mark."""

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -47,7 +48,8 @@ class TransducerSearch:
     ) -> None:
         self._pieces = alphabet.pieces
         self._transducer = transducer
-        self._rules = rules_for(alphabet, transducer, decoding, frame_seconds)
+        self._rules_for = partial(rules_for, alphabet, transducer, frame_seconds=frame_seconds)
+        self._rules = self._rules_for(decoding)
         self._greedy = isinstance(decoding, Greedy)
         self._narrowed = False
         self._largest_bonus = 0.0
@@ -71,6 +73,11 @@ class TransducerSearch:
 
     def narrow(self, narrowed: bool) -> None:
         self._narrowed = narrowed
+        self._beam.follow(self._current_rules())
+
+    def widen(self, decoding: Beam) -> None:
+        """Go on as a beam search. A new one would reset the predictor, but not the encoder with it."""
+        self._rules, self._greedy = self._rules_for(decoding), False
         self._beam.follow(self._current_rules())
 
     def set_guide(self, guide: Guide | None) -> None:

@@ -15,6 +15,9 @@ from captiond.models._parakeet.tensors import measure
 from captiond.models._runtime import Runtime
 from captiond.models._types import Encoder, Head, Pace
 
+# A transducer emits a token some time after it was spoken, so silence is heard after the end of the audio.
+_TRANSDUCER_TAIL_FRAMES = 10
+
 
 @dataclass(frozen=True)
 class Parakeet:
@@ -22,6 +25,7 @@ class Parakeet:
     steps: EncoderSteps
     transducer: TransducerSteps | None
     alphabet: Alphabet
+    tail_frames: int
     frame_samples: int = FRAME_SAMPLES
 
     @property
@@ -33,8 +37,10 @@ class Parakeet:
         prompt = config.languages.prompt(self.name, language)
         if config.contexts:
             context = choose_context(config.contexts, pace)
-            return CacheAwareEncoder(self.steps, context, live=pace != "file", prompt=prompt)
-        return BufferedEncoder(self.steps, pace, prompt)
+            return CacheAwareEncoder(
+                self.steps, context, live=pace != "file", prompt=prompt, tail_frames=self.tail_frames
+            )
+        return BufferedEncoder(self.steps, pace, prompt, self.tail_frames)
 
 
 def recognises(config: dict[str, Any]) -> bool:
@@ -59,6 +65,7 @@ def load(checkpoint: Checkpoint, runtime: Runtime, *, head: Head) -> Parakeet:
         EncoderSteps(checkpoint, config, sizes, runtime, ctc=ctc),
         None if ctc else TransducerSteps(checkpoint, config, sizes, runtime),
         config.alphabet,
+        0 if ctc else _TRANSDUCER_TAIL_FRAMES,
     )
 
 

@@ -30,12 +30,15 @@ _WINDOWS: dict[Pace, _Window] = {
 _HURRIED_STRIDE = 25
 # At a pause these stay tentative, since the next word may be starting in them.
 _EDGE_FRAMES = 2
+_BEFORE_TAIL_FRAMES = 50
+_QUIET_PERCENT = 2
 
 
 class BufferedEncoder:
     shared_step_samples = 0
 
-    def __init__(self, steps: EncoderSteps, pace: Pace, prompt: int) -> None:
+    def __init__(self, steps: EncoderSteps, pace: Pace, prompt: int, tail_frames: int) -> None:
+        self._tail_frames = tail_frames
         self._steps, self._live, self._prompt = steps, pace != "file", prompt
         self._window = window = _WINDOWS[pace]
         self._stride = window.stride
@@ -65,7 +68,10 @@ class BufferedEncoder:
     def finish(self) -> list[Encoded]:
         self._features.finish()
         total = self._steps.config.subsampled(self._features.count)
-        return [self._step(self._features.count, total)] if total > self._settled else []
+        if total <= self._settled:
+            return []
+        tail = [self._tail()] if self._tail_frames else []
+        return [self._step(self._features.count, total), *tail]
 
     def set_tempo(self, tempo: Tempo) -> None:
         stride = self._window.stride
@@ -73,14 +79,27 @@ class BufferedEncoder:
 
     def _step(self, stop_row: int, settle_until: int) -> Encoded:
         """Encode the window that ends at `stop_row` as if it were a whole recording."""
-        steps, start = self._steps, max(0, self._settled - self._window.left)
-        rows = self._features.rows(start * ROWS_PER_FRAME, stop_row)
-        count = steps.config.subsampled(len(rows))
-        masked = steps.mask_rows(normalise(rows) if steps.config.normalised else rows, 0, count, len(rows))
-        window, _ = steps.attend(Chunk(masked, np.ones((count, count), np.bool_), self._prompt))
-        frames = window[self._settled - start :]
+        frames = self._encode(self._rows(stop_row))[min(self._settled, self._window.left) :]
         settled = max(0, settle_until - self._settled)
         self._settled += settled
         self._seen = stop_row // ROWS_PER_FRAME
         self._features.forget(before=(self._settled - self._window.left) * ROWS_PER_FRAME)
         return Encoded(frames[:settled], frames[settled:] if self._live else frames[:0])
+
+    def _tail(self) -> Encoded:
+        """Frames of silence after the end. They are encoded apart, so that those of speech stay NeMo's."""
+        rows = self._rows(self._features.count)
+        # As quiet as the room was: digital silence would lie far outside the normalised range.
+        quiet = np.percentile(rows, _QUIET_PERCENT, axis=0).astype(np.float32)
+        silence = np.tile(quiet, (self._tail_frames * ROWS_PER_FRAME, 1))
+        frames = self._encode(np.concatenate([rows[-_BEFORE_TAIL_FRAMES * ROWS_PER_FRAME :], silence]))
+        return Encoded(frames[-self._tail_frames :], frames[:0])
+
+    def _rows(self, stop_row: int) -> Floats:
+        rows = self._features.rows(max(0, self._settled - self._window.left) * ROWS_PER_FRAME, stop_row)
+        return normalise(rows) if self._steps.config.normalised else rows
+
+    def _encode(self, rows: Floats) -> Floats:
+        steps, count = self._steps, self._steps.config.subsampled(len(rows))
+        masked = steps.mask_rows(rows, 0, count, len(rows))
+        return steps.attend(Chunk(masked, np.ones((count, count), np.bool_), self._prompt))[0]

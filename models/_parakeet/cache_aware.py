@@ -22,7 +22,10 @@ def choose_context(contexts: tuple[Context, ...], pace: Pace) -> Context:
 
 
 class CacheAwareEncoder:
-    def __init__(self, steps: EncoderSteps, context: Context, *, live: bool, prompt: int) -> None:
+    def __init__(
+        self, steps: EncoderSteps, context: Context, *, live: bool, prompt: int, tail_frames: int = 0
+    ) -> None:
+        self._tail_frames = tail_frames
         self._steps, self._context, self._live, self._prompt = steps, context, live, prompt
         self._features = LogMel(steps.config.mels, steps.config.preemphasis)
         self._caches = steps.empty_caches()
@@ -50,6 +53,8 @@ class CacheAwareEncoder:
         return []  # Cutting a chunk short would shift every later one.
 
     def finish(self) -> list[Encoded]:
+        if self._features.count:
+            self._features.feed(np.zeros(self._tail_frames * FRAME_SAMPLES, np.float32))
         self._features.finish()
         total = self._steps.config.subsampled(self._features.count)
         starts = range(self._done, total, self._step_frames)

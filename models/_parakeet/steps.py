@@ -26,7 +26,7 @@ _HIDDEN = np.float32(-1e9)
 
 @dataclass(frozen=True)
 class Caches:
-    """A stream's row of its last batch. Not sliced out: MLX ties an unevaluated slice to its thread."""
+    """A stream's row of its last batch. Not sliced out, so that a batch that recurs needs no copying."""
 
     arrays: Sequence[Array] = ()
     row: int = 0

@@ -10,6 +10,7 @@ from captiond.models._parakeet.layout import unsupported
 
 # Such as <unk>, <en-US>, <|nospeech|> and <EOU>, which the model may emit but nobody said.
 _MARKER = re.compile(r"<[^<>\s]+>")
+_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 
 
 def read_pieces(checkpoint: Checkpoint, size: int, blank: int) -> list[str]:
@@ -33,5 +34,8 @@ def read_pieces(checkpoint: Checkpoint, size: int, blank: int) -> list[str]:
 
 def make_alphabet(pieces: Sequence[str], blank: int) -> Alphabet:
     texts = ["" if _MARKER.fullmatch(piece.lstrip("▁")) else piece.replace("▁", " ") for piece in pieces]
+    fallback = {index: int(found[1], 16) for index, found in enumerate(map(_BYTE.fullmatch, pieces)) if found}
+    for index, byte in fallback.items():
+        texts[index] = "\N{REPLACEMENT CHARACTER}" if byte > 0x7F else chr(byte) * chr(byte).isprintable()
     texts[blank] = ""
-    return Alphabet(tuple(texts), blank)
+    return Alphabet(tuple(texts), blank, {index: byte for index, byte in fallback.items() if byte > 0x7F})

@@ -13,6 +13,7 @@ MODELS = [
     ("nvidia/nemotron-speech-streaming-en-0.6b", {}),
     ("nvidia/nemotron-3.5-asr-streaming-0.6b", {"language": "en-US"}),
     ("nvidia/parakeet-ctc-0.6b", {}),
+    ("mlx-community/parakeet-tdt-0.6b-v2", {}),
     ("mlx-community/parakeet-tdt-0.6b-v3", {}),
     ("mlx-community/parakeet-rnnt-0.6b", {}),
     ("mlx-community/parakeet-tdt_ctc-110m", {"head": "transducer"}),

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -23,7 +24,8 @@ def load(folder, backend="mlx", precision="float32", head="auto"):
     checkpoint = Checkpoint(folder.name, folder)
     assert _parakeet.recognises(checkpoint.config)
     runtime = open_runtime(checkpoint, backend, precision, live=True)
-    return _parakeet.load(checkpoint, runtime, head=head)
+    # The libraries that it is compared with add no silence at the end.
+    return replace(_parakeet.load(checkpoint, runtime, head=head), tail_frames=0)
 
 
 @cache

@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from captiond import Beam, DecodingConfig, Greedy, from_pretrained
+from captiond.protocol import Final
 from captiond.streaming._word_errors import plain_words
 from tests.support import tiny
 from tests.support.daemon import Daemon
@@ -74,6 +75,15 @@ def test_any_split_of_the_audio_gives_the_same_events(model, decoding, cuts):
     whole = events_of_whole(model, decoding)
     assert len(whole) > 2
     assert events_of(model, decoding, np.split(TWO_SENTENCES, sorted(cuts))) == whole
+
+
+def test_audio_that_ends_with_the_speech_keeps_its_last_token(model):
+    for sentence in tiny.LECTURE_SENTENCES[:4]:
+        clip = LECTURE[int(16_000 * (sentence["start"] - 0.3)) : int(16_000 * sentence["end"])]
+        *_, live = (event for event in events_of(model, Greedy(), [clip]) if isinstance(event, Final))
+        for heard in (live, model.transcribe(clip).sentences[-1]):
+            assert heard.text.endswith(sentence["text"].split()[-1])
+            assert heard.end <= len(clip) / 16_000 + 0.08
 
 
 def test_a_beam_loses_no_words_from_a_quiet_speaker(model):

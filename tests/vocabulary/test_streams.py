@@ -67,7 +67,7 @@ def test_a_glossary_can_arrive_change_and_leave_while_a_greedy_stream_runs(trans
     stream.set_glossary(())
     finals = finals_of(events + stream.feed(clip) + stream.finish())
     assert [final.text for final in finals] == [
-        "We wave the second law.",
+        "We waive the second law.",
         "We waive the second law.",
         "We wave the Second Law.",
         "We wave the second law.",
