@@ -6,6 +6,7 @@ The stand-in serves Nemotron at full size with random weights, which fail the se
 whisper-base. The starts share one home, one after another. It needs 9 GB of temporary disk.
 """
 
+import json
 import resource
 import tempfile
 import time
@@ -15,7 +16,7 @@ from pathlib import Path
 from captiond.models._hub import open_checkpoint
 from captiond.models.published import NEMOTRON_ENGLISH, WHISPER_BASE
 from captiond.models.resources import describe_bytes, folder_bytes
-from tests.support.hub import serving
+from tests.support.hub import digest, serving
 from tests.support.published import LAYERS, write_checkpoint
 
 # What befalls the requests for Nemotron's weights, and a limit on the process.
@@ -41,7 +42,8 @@ def start(hub, limit):
                 print(f"  {spoke - began:5.1f}  {line}", end="")
             if hub.stalled.is_set():
                 process.kill()
-        print(f"  {process.stdout.read().strip() or 'killed'}")
+        figures = json.loads(process.stdout.read() or "{}")
+        print("  captions from {model}, {wer}% word errors".format(**figures) if figures else "  no captions")
     hub.stalled.clear()
     print(f"  longest silence {silence:.1f} s; {describe_bytes(folder_bytes(hub.home))} on disk", flush=True)
 
@@ -52,6 +54,8 @@ def main():
         hub.folders[NEMOTRON_ENGLISH] = write_checkpoint(
             NEMOTRON_ENGLISH, Path(scratch, "n"), LAYERS, silent=True
         )
+        for folder in hub.folders.values():
+            digest(folder / "model.safetensors")  # which is too slow to do while a request waits
         for title, (faults, limit) in STARTS.items():
             print(title)
             hub.faults[NEMOTRON_ENGLISH] = list(faults)

@@ -12,7 +12,7 @@ class TransientError(ModelError):
 
 
 class OfflineError(TransientError):
-    """The hub did not answer, so no other download is worth waiting for."""
+    """The hub did not answer, so other downloads may not be worth waiting for."""
 
 
 class DiskFullError(TransientError):

@@ -1,5 +1,6 @@
 """Tries the candidates in turn, and says why any is passed over."""
 
+import gc
 import math
 from collections.abc import Sequence
 from contextlib import suppress
@@ -23,6 +24,7 @@ from captiond.streaming.selection.requirements import require_room
 from captiond.streaming.selection.self_check import WORDS, Check, self_check
 from captiond.streaming.selection.timing import Speed, time_computer
 
+_MOST_UNANSWERED = 2  # downloads; after that the rest are not waited for
 _CLEAR_GAIN = 3  # words; any change of rounding may move one or two
 _FLOAT32_SLOWDOWN = 2  # at the least
 
@@ -62,7 +64,7 @@ class _Selection:
         self._trials = self._record.trials
         # Rooms beyond those that can run side by side must take turns.
         self._crowding = max(1, workload.rooms / workload.plan.lanes)
-        self._offline = False
+        self._unanswered = 0
         self._fetched: set[str] = set()  # by this start
 
     def choose(self, candidates: list[Candidate]) -> LoadedModel:
@@ -89,6 +91,7 @@ class _Selection:
                 if loaded := self._try(candidate, candidate.limit / self._crowding):
                     return loaded
                 self._record.save()
+                gc.collect()  # The next model may need the memory that this one holds.
             say(f"Passing over {self._trials[candidate.name]}")
         return None
 
@@ -182,7 +185,7 @@ class _Selection:
 
         name = candidate.name
         if not cached_folder(name):
-            if self._offline:
+            if self._unanswered >= _MOST_UNANSWERED:
                 raise OfflineError("huggingface.co does not answer; connect once, or give a model's folder")
             require_room(candidate, self._workload.plan)
             if not holds_weights(name):
@@ -191,7 +194,7 @@ class _Selection:
             with progress(f"Loading {name}", announced=False):
                 return self._load(name, precision=precision) if precision else self._load(name)
         except OfflineError:
-            self._offline = True
+            self._unanswered += 1
             raise
 
     def _discard(self, name: str) -> None:
@@ -208,10 +211,15 @@ class _Selection:
 
     @cached_property
     def _speed(self) -> Speed:
-        if self._record.speed is None or self._record.speed.busy:
-            with progress("Timing this computer"):
-                self._record.speed = time_computer(self._workload.plan)
-        return self._record.speed
+        if (earlier := self._record.speed) and not earlier.busy:
+            return earlier
+        with progress("Timing this computer"):
+            speed = time_computer(self._workload.plan)
+        # Of two busy spells the better counts, or the choice would swing from one start to the next.
+        if earlier and speed.busy and earlier.product_s < speed.product_s:
+            speed = earlier
+        self._record.speed = speed
+        return speed
 
     def _slowness(self, verb: str, cost: float, candidate: Candidate) -> str:
         need = f"{cost * self._crowding:.2f} s of work for each second of speech"

@@ -16,7 +16,7 @@ from captiond.models._hub import open_checkpoint
 from captiond.models._load import LoadedModel
 from captiond.models._runtime import RuntimePlan, plan_runtime
 from captiond.models.cache import list_cached
-from captiond.models.faults import DiskFullError, TransientError
+from captiond.models.faults import DiskFullError, OfflineError, TransientError
 from captiond.models.published import (
     NEMOTRON_3_5,
     NEMOTRON_ENGLISH,
@@ -223,11 +223,15 @@ def test_a_slow_model_is_given_up_early(start):
     assert computer.heard_seconds[BEST] < computer.heard_seconds[chosen] / 2
 
 
-def test_with_no_network_only_one_download_is_waited_for(start, hub):
+def test_with_no_network_only_two_downloads_are_waited_for(start, hub):
     open_checkpoint(WAV2VEC2)
     hub.close()
     computer = Computer(EVERYTHING, downloads=True)
-    assert (start(computer), computer.asked) == (WAV2VEC2, [BEST, WAV2VEC2])
+    assert (start(computer), computer.asked) == (WAV2VEC2, [BEST, WHISPER_BASE, WAV2VEC2])
+
+
+def test_one_unanswered_request_does_not_rule_out_the_next_model(start):
+    assert start(Computer(EVERYTHING | {BEST: OfflineError("no answer")})) == WHISPER_BASE
 
 
 def test_a_choice_that_can_no_longer_be_had_is_replaced(start):

@@ -85,7 +85,7 @@ def serving(home):
 
 
 @cache
-def _digest(path):
+def digest(path):
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256" if path.suffix == ".safetensors" else "sha1").hexdigest()
 
@@ -103,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
         files = sorted(hub.folders[name].iterdir())
         if kind == "tree":
             return self.reply(
-                [{"type": "file", "path": f.name, "size": f.stat().st_size, "oid": _digest(f)} for f in files]
+                [{"type": "file", "path": f.name, "size": f.stat().st_size, "oid": digest(f)} for f in files]
             )
         if api:
             return self.reply(
@@ -133,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(size - start))
         if start:
             self.send_header("Content-Range", f"bytes {start}-{size - 1}/{size}")
-        self.send_header("ETag", _digest(path))
+        self.send_header("ETag", digest(path))
         self.send_header("X-Repo-Commit", self.commit)
         self.end_headers()
         if self.command == "HEAD":
