@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: run test lint mutation-audit clean
 
 run: $(VENV)/installed
-	@if $(BIN)/python -m captiond.daemon._sources.probe; then \
+	@if $(BIN)/python -m captiond.daemon.audio.sources.probe; then \
 		exec $(BIN)/captiond serve $(ARGS); \
 	else \
 		echo "No microphone to caption, so here is the demo." >&2; \

@@ -40,10 +40,10 @@ from websockets.client import ClientProtocol
 from websockets.frames import Frame, Opcode
 from websockets.uri import parse_uri
 
-from captiond.daemon._output import Outputs
-from captiond.daemon._outputs.broker import MqttSettings
-from captiond.daemon._outputs.roster import Roster
-from captiond.daemon._site.feed import Feed
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.outputs.manager import Roster
+from captiond.daemon.outputs.mqtt.settings import MqttSettings
+from captiond.daemon.outputs.types import Outputs
 from captiond.protocol import Final, Lecture, Partial, Status, Word
 
 STEP_S = 0.25

@@ -42,7 +42,9 @@ def read_corpus(folder: Path) -> tuple[list[str], list[Clip]]:
         ]
         labels = index["vocab"]
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise SystemExit(f"cannot read the logits in {folder}: {error!r}; see docs/decoder.md") from error
+        raise SystemExit(
+            f"cannot read the logits in {folder}: {error!r}; see docs/programmers/decoder.md"
+        ) from error
     if not clips:
         raise SystemExit(f"{folder / 'index.json'} lists no items")
     return labels, clips

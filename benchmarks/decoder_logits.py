@@ -14,8 +14,8 @@ import numpy as np
 import soundfile
 from decoder_corpus import Clip, write_corpus
 
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
 
 BOUNDARY = "\N{LOWER ONE EIGHTH BLOCK}"
 PIECES = 1024

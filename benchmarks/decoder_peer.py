@@ -28,7 +28,9 @@ class Peer:
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
             )
         except OSError as error:
-            raise SystemExit(f"cannot run {python}: {error.strerror}; see docs/decoder.md") from error
+            raise SystemExit(
+                f"cannot run {python}: {error.strerror}; see docs/programmers/decoder.md"
+            ) from error
 
     def __enter__(self) -> "Peer":
         return self
@@ -73,7 +75,7 @@ def serve(package: str, corpus: str, lm: str | None = None) -> None:
     logging.disable(logging.WARNING)
     labels, clips = read_corpus(Path(corpus))
     if importlib.util.find_spec(package) is None:
-        sys.exit(f"{sys.executable} lacks {package}; see docs/decoder.md")
+        sys.exit(f"{sys.executable} lacks {package}; see docs/programmers/decoder.md")
     decoder = importlib.import_module(package).build_ctcdecoder(labels, lm, alpha=ALPHA, beta=BETA)
     for request in map(json.loads, sys.stdin):
         if "method" in request:

@@ -22,8 +22,8 @@ write_checkpoint(sys.argv[2], pathlib.Path(sys.argv[1]), int(sys.argv[3]), silen
 """
 RUN = """
 import sys, time, numpy, captiond
-from captiond._sample import LECTURE
-from captiond.streaming._media import read_audio
+from captiond.sample import LECTURE
+from captiond.streaming.audio.media import read_audio
 model = captiond.from_pretrained(sys.argv[1], backend=sys.argv[2])
 if seconds := float(sys.argv[4]):
     speech, began = numpy.concatenate(list(read_audio(LECTURE)))[: int(seconds * 16_000)], time.process_time()

@@ -13,7 +13,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from captiond.models._hub import open_checkpoint
+from captiond.models.hub import open_checkpoint
 from captiond.models.published import NEMOTRON_ENGLISH, WHISPER_BASE
 from captiond.models.resources import describe_bytes, folder_bytes
 from tests.support.hub import digest, serving

@@ -1,15 +1,15 @@
 """Defects for the mutation audit of the CTC searches and their scorers: (name, file, text, replacement)."""
 
 TESTS = [
-    "tests/decoder/test_dropin.py",
-    "tests/vocabulary/test_guide.py",
-    "tests/decoder/test_ctc_search.py",
-    "tests/decoder/test_ctc_kernel.py",
+    "tests/decoder/pyctcdecode/test_decoder.py",
+    "tests/decoder/scoring/test_context.py",
+    "tests/decoder/ctc/test_search.py",
+    "tests/decoder/ctc/test_kernel.py",
 ]
 
-BEAM, COMMITTING, GREEDY = (f"decoder/_ctc/{name}.pyx" for name in ("beam", "committing", "greedy"))
-FUSION, NGRAMS, TRIE = (f"decoder/_scoring/{name}.pyx" for name in ("fusion", "ngrams", "trie"))
-SCORING = "decoder/_dropin/scoring.pyx"
+BEAM, COMMITTING, GREEDY = (f"decoder/ctc/{name}.pyx" for name in ("beam", "committing", "greedy"))
+FUSION, NGRAMS, TRIE = (f"decoder/scoring/{name}.pyx" for name in ("fusion", "ngrams", "trie"))
+SCORING = "decoder/pyctcdecode/scoring.pyx"
 
 MUTANTS = [
     ("paths are not summed", BEAM, "= log_add(candidate.acoustic,", "= max(candidate.acoustic,"),

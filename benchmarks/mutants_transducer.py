@@ -1,10 +1,10 @@
 """Realistic defects in the transducer search, for mutation_audit.py: name, file, right text, wrong text."""
 
-BEAM = "decoder/_transducer/beam.pyx"
-HYPOTHESES = "decoder/_transducer/hypotheses.pyx"
-SEARCH = "decoder/_transducer/search.py"
+BEAM = "decoder/transducer/beam.pyx"
+HYPOTHESES = "decoder/transducer/hypotheses.pyx"
+SEARCH = "decoder/transducer/search.py"
 
-TESTS = [f"tests/transducer/test_{name}.py" for name in ("behaviour", "properties", "guide")]
+TESTS = [f"tests/decoder/transducer/test_{name}.py" for name in ("behaviour", "properties", "scoring")]
 MUTANTS = [
     (
         "token 0 is taken for no token",

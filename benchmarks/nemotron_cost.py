@@ -21,10 +21,10 @@ from urllib.request import urlopen
 import numpy as np
 import psutil
 
-from captiond._sample import LECTURE
-from captiond.streaming._media import read_audio
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
+from captiond.sample import LECTURE
+from captiond.streaming.audio.media import read_audio
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
 
 PEER = Path(__file__).with_name("nemotron_peer.py")
 RATE = 16_000

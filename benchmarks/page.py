@@ -9,7 +9,7 @@ import tempfile
 
 from playwright.async_api import expect
 
-from tests.browser.classroom import Classroom, lines, settle
+from tests.clients.web.classroom import Classroom, lines, settle
 from tests.support.browser import chromium
 
 SENTENCE = "Heat flows from a hot body to a cold one and never back"

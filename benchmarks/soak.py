@@ -15,8 +15,8 @@ import numpy as np
 from running import RATE, Daemon
 from speech import WAV2VEC2, as_pcm
 
-from captiond._sample import LECTURE
-from captiond.streaming._media import read_audio
+from captiond.sample import LECTURE
+from captiond.streaming.audio.media import read_audio
 
 PERIOD_S = 300
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from captiond.streaming._word_errors import plain_words, word_errors
+from captiond.streaming.text.word_errors import plain_words, word_errors
 
 RATE = 16_000
 WAV2VEC2 = "facebook/wav2vec2-base-960h"

@@ -19,13 +19,13 @@ import numpy as np
 import soundfile
 from transducer_widen import widen
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._open import open_search
-from captiond.models._types import SAMPLE_RATE
-from captiond.streaming._options import Recognition
-from captiond.streaming._reading import Recipe
-from captiond.streaming._recogniser import load_recogniser
-from captiond.streaming._stream import Stream
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.factory import open_search
+from captiond.models.types import SAMPLE_RATE
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
+from captiond.streaming.stream import Stream
+from captiond.streaming.word_reader import Recipe
 
 HERE = Path(__file__).parent
 TINY = HERE.parent / "tests" / "fixtures" / "tiny"

@@ -15,14 +15,14 @@ from pathlib import Path
 import jiwer
 from speech import WAV2VEC2, Clip, joined, plain_words, read_folder
 
-from captiond.decoder._scoring.language_model import LanguageModel
-from captiond.decoder._scoring.terms import Term
+from captiond.decoder.scoring.language_model import LanguageModel
+from captiond.decoder.scoring.terms import Term
 from captiond.protocol import Final
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
-from captiond.streaming._recording import read_words
-from captiond.streaming._stream import Stream
-from captiond.streaming._words import join_words
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
+from captiond.streaming.recording import read_words
+from captiond.streaming.stream import Stream
+from captiond.streaming.text.words import join_words
 
 SETS = ("clean", "other")
 RARE_LOG10 = -6.3

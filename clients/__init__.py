@@ -1,5 +1,5 @@
 """Ways to read captions: a Python client, a terminal viewer and the web pages."""
 
-from captiond.clients._subscribe import subscribe
+from captiond.clients.subscription import subscribe
 
 __all__ = ["subscribe"]

@@ -13,8 +13,8 @@ import msgspec
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from captiond.clients._address import Address
-from captiond.clients._position import Position
+from captiond.clients.address import Address
+from captiond.clients.cursor import Position
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import VERSION, Event, Hello, Status, decode
 

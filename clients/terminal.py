@@ -8,7 +8,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from captiond._lines import wrap
+from captiond.lines import wrap
 from captiond.protocol import Correction, Event, Final, Hello, Lecture, Partial, Status
 
 # What a terminal would obey rather than show: C0 and C1 controls, line separators, direction overrides.

@@ -11,21 +11,21 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
-from captiond.daemon import _clock
-from captiond.daemon._archive import Archive
-from captiond.daemon._data_folder import DataFolder
-from captiond.daemon._metrics import Metrics
-from captiond.daemon._process import killed_by_signals
-from captiond.daemon._room import Room, Shared
-from captiond.daemon._routes import DaemonSite
-from captiond.daemon._service.notify import Notifier
-from captiond.daemon._settings import Settings, reloaded
-from captiond.daemon._site.feed import Feed
-from captiond.daemon._thread import in_thread
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.metrics import Metrics
+from captiond.daemon.process import killed_by_signals
+from captiond.daemon.rooms.room import Room, Shared
+from captiond.daemon.service.notify import Notifier
+from captiond.daemon.settings.serve import Settings, reloaded
+from captiond.daemon.storage import clock
+from captiond.daemon.storage.async_store import Archive
+from captiond.daemon.storage.data_folder import DataFolder
+from captiond.daemon.threads import in_thread
+from captiond.daemon.web.operator import DaemonSite
 from captiond.errors import CaptiondError
 
 if TYPE_CHECKING:
-    from captiond.streaming._recogniser import Recogniser
+    from captiond.streaming.recogniser import Recogniser
 
 log = logging.getLogger("captiond")
 
@@ -75,7 +75,7 @@ class Daemon:
 
     def _load(self) -> Recogniser:
         # Imported here, in the loading thread, so that the page is up before MLX is.
-        from captiond.streaming._recogniser import load_recogniser
+        from captiond.streaming.recogniser import load_recogniser
 
         languages = [room.language for room in self.settings.rooms.values()]
         recogniser = load_recogniser(self.settings.recognition, languages=languages)
@@ -133,7 +133,7 @@ class Daemon:
     async def _prune(self) -> None:
         if not self.settings.keep_days:
             return
-        now = _clock.earliest()
+        now = clock.earliest()
         archive = self._shared.archive
         with suppress(CaptiondError):  # A store that cannot be written has been reported already.
             old = await archive.read(lambda store: store.older_than(now - self.settings.keep_days * _DAY_S))

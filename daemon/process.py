@@ -11,7 +11,7 @@ from typing import Any
 
 import uvloop
 
-from captiond.daemon._thread import workers_busy
+from captiond.daemon.threads import workers_busy
 
 # In the default 5 ms, a busy Python thread can take longer than the delivery to a whole class.
 _SWITCH_INTERVAL_S = 0.001

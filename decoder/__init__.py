@@ -1,6 +1,6 @@
 """Search: scores in, hypotheses out. The public part is a drop-in replacement for pyctcdecode."""
 
-from captiond.decoder._dropin.decoder import BeamSearchDecoderCTC, build_ctcdecoder
-from captiond.decoder._scoring.ngram_file import has_kenlm
+from captiond.decoder.pyctcdecode.decoder import BeamSearchDecoderCTC, build_ctcdecoder
+from captiond.decoder.scoring.ngram_file import has_kenlm
 
 __all__ = ["BeamSearchDecoderCTC", "build_ctcdecoder", "has_kenlm"]

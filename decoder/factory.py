@@ -1,10 +1,10 @@
 """Chooses the search for a model's head."""
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._ctc.search import BeamSearch, GreedySearch
-from captiond.decoder._scoring.guide import Guide
-from captiond.decoder._transducer.search import TransducerSearch
-from captiond.decoder._types import Alphabet, Search, Transducer
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.ctc.search import BeamSearch, GreedySearch
+from captiond.decoder.scoring.context import Guide
+from captiond.decoder.transducer.search import TransducerSearch
+from captiond.decoder.types import Alphabet, Search, Transducer
 
 
 def open_search(

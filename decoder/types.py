@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from captiond.decoder._scoring.guide import Guide
+    from captiond.decoder.scoring.context import Guide
 
 Floats = NDArray[np.float32]
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from huggingface_hub import scan_cache_dir
 
 from captiond.errors import ModelError
-from captiond.models import _parakeet
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._onnx.conversions import list_conversions, remove_conversions
+from captiond.models import parakeet
+from captiond.models.backends.onnx.conversions import list_conversions, remove_conversions
+from captiond.models.checkpoint import Checkpoint
 from captiond.models.download import cache_root, find_snapshot, repository_folder
 from captiond.models.resources import folder_bytes
 
@@ -85,5 +85,5 @@ def _downloads() -> Iterator[tuple[str, bool]]:
 def _is_speech_model(name: str, folder: Path) -> bool:
     with suppress(ModelError):
         config = Checkpoint(name, folder).config
-        return config.get("model_type") in ("wav2vec2", "whisper") or _parakeet.recognises(config)
+        return config.get("model_type") in ("wav2vec2", "whisper") or parakeet.recognises(config)
     return False

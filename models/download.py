@@ -31,11 +31,11 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
     hf_raise_for_status,
 )
 
-from captiond._progress import progress, say
 from captiond.errors import ModelError
-from captiond.models._checkpoint import Checkpoint, nemo_archive_error
+from captiond.models.checkpoint import Checkpoint, nemo_archive_error
 from captiond.models.faults import NO_ROOM, DiskFullError, OfflineError, TransientError
 from captiond.models.resources import describe_bytes, folder_bytes, require_space
+from captiond.progress import progress, say
 
 _WEIGHTS = ["model.safetensors", "model-*.safetensors"]
 _SETTINGS = ["config.json", "generation_config.json", "preprocessor_config.json", "processor_config.json"]

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from captiond.errors import ModelError
-from captiond.models._checkpoint import Checkpoint, nemo_archive_error
+from captiond.models.checkpoint import Checkpoint, nemo_archive_error
 from captiond.models.published import REVISIONS
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w.-]*(?:/\w[\w.-]*)*))?")

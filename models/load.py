@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import get_args
 
 from captiond.errors import ModelError, UsageError
-from captiond.models import _parakeet, _wav2vec2
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._hub import open_checkpoint
-from captiond.models._runtime import Runtime, open_runtime
-from captiond.models._types import AcousticModel, Backend, Head, Precision
+from captiond.models import parakeet, wav2vec2
+from captiond.models.backends.runtime import Runtime, open_runtime
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.hub import open_checkpoint
+from captiond.models.types import AcousticModel, Backend, Head, Precision
 from captiond.models.whisper.model import Whisper
 
 SpeechModel = AcousticModel | Whisper
@@ -39,9 +39,9 @@ def load_model(checkpoint: Checkpoint, runtime: Runtime, head: Head) -> SpeechMo
     if checkpoint.config.get("model_type") == "wav2vec2":
         if head == "transducer":
             raise UsageError(f"model {checkpoint.name} has no transducer head; leave out --head")
-        return _wav2vec2.Wav2Vec2(checkpoint, runtime)
-    if _parakeet.recognises(checkpoint.config):
-        return _parakeet.load(checkpoint, runtime, head=head)
+        return wav2vec2.Wav2Vec2(checkpoint, runtime)
+    if parakeet.recognises(checkpoint.config):
+        return parakeet.load(checkpoint, runtime, head=head)
     raise ModelError(
         f"model {checkpoint.name} is of type {checkpoint.config.get('model_type')!r}, which is not read; "
         "use a Parakeet, Nemotron, Whisper or wav2vec2 CTC model"

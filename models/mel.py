@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from captiond.models._types import SAMPLE_RATE
+from captiond.models.types import SAMPLE_RATE
 
 
 def mel_filters(mels: int, fft_samples: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

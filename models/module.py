@@ -4,7 +4,7 @@ import mlx.core as mx
 import mlx.nn as nn
 from mlx.utils import tree_flatten
 
-from captiond.models._checkpoint import check_tensors
+from captiond.models.checkpoint import check_tensors
 
 
 class Module(nn.Module):

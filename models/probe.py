@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from captiond.models._runtime import RuntimePlan
+from captiond.models.backends.runtime import RuntimePlan
 
 # More weights than a processor's cache holds, as in any network worth timing.
 _WIDTH, _COLUMNS = 2048, 24_576
@@ -31,7 +31,7 @@ def _on_onnx(plan: RuntimePlan) -> Product:
     import onnxruntime
     from onnx import TensorProto, helper, numpy_helper
 
-    from captiond.models._onnx.runtime import session_options
+    from captiond.models.backends.onnx.runtime import session_options
 
     constants: dict[str, NDArray[Any]] = {"weights": np.ones((_WIDTH, _COLUMNS), plan.precision)}
     if plan.precision == "int8":

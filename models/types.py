@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from captiond.decoder._types import Alphabet, Floats, Transducer
+from captiond.decoder.types import Alphabet, Floats, Transducer
 
 SAMPLE_RATE = 16_000
 

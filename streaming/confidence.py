@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from statistics import fmean
 
-from captiond.models._load import SpeechModel
+from captiond.models.load import SpeechModel
 from captiond.models.whisper.model import Whisper
 from captiond.protocol import Word
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from captiond.decoder._types import Floats
-from captiond.models._types import SAMPLE_RATE, AcousticModel, Encoded, Latency, Tempo
+from captiond.decoder.types import Floats
+from captiond.models.types import SAMPLE_RATE, AcousticModel, Encoded, Latency, Tempo
 from captiond.protocol import Final, Partial
-from captiond.streaming._captions import Captions
-from captiond.streaming._prose import Casing
-from captiond.streaming._reading import Recipe, WordReader
-from captiond.streaming._voice import BLOCK_SAMPLES, SpeechLog
-from captiond.streaming._words import TimedWord
+from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
+from captiond.streaming.text.captions import Captions
+from captiond.streaming.text.casing import Casing
+from captiond.streaming.text.words import TimedWord
+from captiond.streaming.word_reader import Recipe, WordReader
 
 Events = list[Partial | Final]
 

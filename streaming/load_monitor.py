@@ -1,6 +1,6 @@
 """Fits the length of a room's steps to the computer, before its captions fall behind."""
 
-from captiond.models._types import SAMPLE_RATE
+from captiond.models.types import SAMPLE_RATE
 
 _PERIOD_SAMPLES = 8 * SAMPLE_RATE
 # Seconds of work per second of audio. Longer steps may halve it, so the way back is under half of the way in.

@@ -4,11 +4,11 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from captiond.decoder._types import Floats
-from captiond.models._types import SAMPLE_RATE
+from captiond.decoder.types import Floats
+from captiond.models.types import SAMPLE_RATE
 from captiond.protocol import Final, Partial
-from captiond.streaming._stream import RoomStream
-from captiond.streaming._word_errors import plain_words, word_errors
+from captiond.streaming.stream import RoomStream
+from captiond.streaming.text.word_errors import plain_words, word_errors
 
 _PACKET_SAMPLES = 320
 

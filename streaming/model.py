@@ -8,18 +8,23 @@ from typing import get_args
 
 from numpy.typing import ArrayLike
 
-from captiond.decoder._config import Greedy
-from captiond.decoder._types import Floats
+from captiond.decoder.config import Greedy
+from captiond.decoder.types import Floats
 from captiond.errors import UsageError
-from captiond.models._types import SAMPLE_RATE, Backend, Head, Latency, Precision
-from captiond.streaming._options import Recognition
-from captiond.streaming._prose import Casing
-from captiond.streaming._reading import Recipe
-from captiond.streaming._recogniser import Recogniser, load_recogniser
-from captiond.streaming._recording import read_words
-from captiond.streaming._samples import as_samples
-from captiond.streaming._sentences import DecodingConfig, Transcription, make_transcription, split_sentences
-from captiond.streaming._stream import Stream
+from captiond.models.types import SAMPLE_RATE, Backend, Head, Latency, Precision
+from captiond.streaming.audio.samples import as_samples
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import Recogniser, load_recogniser
+from captiond.streaming.recording import read_words
+from captiond.streaming.stream import Stream
+from captiond.streaming.text.casing import Casing
+from captiond.streaming.text.sentences import (
+    DecodingConfig,
+    Transcription,
+    make_transcription,
+    split_sentences,
+)
+from captiond.streaming.word_reader import Recipe
 
 _SLICE_SAMPLES = 10 * SAMPLE_RATE
 
@@ -73,7 +78,7 @@ class Model:
 
 def _blocks_of(audio: str | os.PathLike[str] | ArrayLike) -> Iterable[Floats]:
     if isinstance(audio, str | os.PathLike):
-        from captiond.streaming._media import read_audio
+        from captiond.streaming.audio.media import read_audio
 
         return read_audio(audio)
     samples = as_samples(audio)

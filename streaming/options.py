@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from captiond.decoder._config import Beam, Greedy
+from captiond.decoder.config import Beam, Greedy
 from captiond.errors import UsageError
-from captiond.models._types import Backend, Head, Latency, Precision
+from captiond.models.types import Backend, Head, Latency, Precision
 
 # A CTC beam costs microseconds a frame; with other heads each hypothesis runs a network.
 _CTC_BEAM_SIZE, _BEAM_SIZE = 32, 5

@@ -4,22 +4,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from captiond.decoder._config import Beam
-from captiond.decoder._scoring.terms import Term
-from captiond.decoder._types import Floats
-from captiond.models._load import LoadedModel, open_model
+from captiond.decoder.config import Beam
+from captiond.decoder.scoring.terms import Term
+from captiond.decoder.types import Floats
+from captiond.models.load import LoadedModel, open_model
 from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final
-from captiond.streaming._captions import make_final
-from captiond.streaming._options import Recognition
-from captiond.streaming._prose import Casing
-from captiond.streaming._reading import Recipe
-from captiond.streaming._recording import read_words
-from captiond.streaming._sentences import SentenceConfig, split_sentences
-from captiond.streaming._stream import RoomStream
-from captiond.streaming._vocabulary import Vocabulary, load_vocabulary, report_unspellable
+from captiond.streaming.options import Recognition
+from captiond.streaming.recording import read_words
 from captiond.streaming.selection.choose import choose_model
+from captiond.streaming.stream import RoomStream
+from captiond.streaming.text.captions import make_final
+from captiond.streaming.text.casing import Casing
+from captiond.streaming.text.sentences import SentenceConfig, split_sentences
+from captiond.streaming.vocabulary import Vocabulary, load_vocabulary, report_unspellable
 from captiond.streaming.whisper.detection import LanguageDetector
+from captiond.streaming.word_reader import Recipe
 
 
 class Finals(Iterator[Final]):

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 from captiond.errors import AudioError
-from captiond.models._types import SAMPLE_RATE, AcousticModel
+from captiond.models.types import SAMPLE_RATE, AcousticModel
 from captiond.models.whisper.model import Whisper
-from captiond.streaming._reading import Recipe, WordReader
-from captiond.streaming._samples import Blocks
-from captiond.streaming._voice import BLOCK_SAMPLES, SpeechLog
-from captiond.streaming._words import TimedWord
+from captiond.streaming.audio.samples import Blocks
+from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
+from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.recording import WhisperRecording
 from captiond.streaming.whisper.window import Window
+from captiond.streaming.word_reader import Recipe, WordReader
 
 _MARGIN = SAMPLE_RATE
 _MEMORY = 30 * SAMPLE_RATE

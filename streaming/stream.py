@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from captiond.decoder._scoring.terms import Term
+from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
-from captiond.models._types import Latency, Tempo
+from captiond.models.types import Latency, Tempo
 from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final, Partial
-from captiond.streaming._captions import Captions
-from captiond.streaming._fit import Fit
-from captiond.streaming._passage import Passage
-from captiond.streaming._prose import Casing
-from captiond.streaming._reading import Recipe
-from captiond.streaming._samples import Blocks, as_samples
+from captiond.streaming.audio.samples import Blocks, as_samples
 from captiond.streaming.confidence import ConfidenceMonitor
+from captiond.streaming.live_segment import Passage
+from captiond.streaming.load_monitor import Fit
+from captiond.streaming.text.captions import Captions
+from captiond.streaming.text.casing import Casing
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.live import WhisperSegment
+from captiond.streaming.word_reader import Recipe
 
 Segment = Passage | WhisperSegment
 

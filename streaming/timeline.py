@@ -4,9 +4,9 @@ import sys
 from collections import deque
 from collections.abc import Iterable
 
-from captiond.decoder._types import Emission
-from captiond.models._types import AcousticModel
-from captiond.streaming._words import TimedToken
+from captiond.decoder.types import Emission
+from captiond.models.types import AcousticModel
+from captiond.streaming.text.words import TimedToken
 
 
 class Timeline:

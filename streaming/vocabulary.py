@@ -3,11 +3,11 @@
 import logging
 from dataclasses import dataclass
 
-from captiond._progress import progress
-from captiond.decoder._scoring.language_model import LanguageModel
-from captiond.decoder._scoring.terms import Term
-from captiond.streaming._glossary_file import read_glossary
-from captiond.streaming._options import Recognition
+from captiond.decoder.scoring.language_model import LanguageModel
+from captiond.decoder.scoring.terms import Term
+from captiond.progress import progress
+from captiond.streaming.glossary.reading import read_glossary
+from captiond.streaming.options import Recognition
 
 logger = logging.getLogger("captiond")
 

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._open import open_search
-from captiond.decoder._scoring.guide import ATTENTION_WEIGHTS, DEFAULT_WEIGHTS, Guide
-from captiond.decoder._scoring.language_model import LanguageModel
-from captiond.decoder._scoring.terms import Term
-from captiond.decoder._transducer.search import TransducerSearch
-from captiond.decoder._types import Emission, Floats
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.factory import open_search
+from captiond.decoder.scoring.context import ATTENTION_WEIGHTS, DEFAULT_WEIGHTS, Guide
+from captiond.decoder.scoring.language_model import LanguageModel
+from captiond.decoder.scoring.terms import Term
+from captiond.decoder.transducer.search import TransducerSearch
+from captiond.decoder.types import Emission, Floats
 from captiond.errors import UsageError
-from captiond.models._load import SpeechModel
-from captiond.models._types import SAMPLE_RATE, AcousticModel
+from captiond.models.load import SpeechModel
+from captiond.models.types import SAMPLE_RATE, AcousticModel
 from captiond.models.whisper.model import Whisper
-from captiond.streaming._prose import is_closing_mark
-from captiond.streaming._respelling import Respeller, TermIndex
-from captiond.streaming._timeline import Timeline
-from captiond.streaming._voice import SpeechLog
-from captiond.streaming._words import TimedToken, TimedWord, WordBuilder
+from captiond.streaming.audio.voice import SpeechLog
 from captiond.streaming.languages import AUTO, normalise, primary
+from captiond.streaming.text.casing import is_closing_mark
+from captiond.streaming.text.respelling import Respeller, TermIndex
+from captiond.streaming.text.words import TimedToken, TimedWord, WordBuilder
+from captiond.streaming.timeline import Timeline
 
 _UNSURE = 0.8
 _LATEST_MARK = 3 * SAMPLE_RATE  # A transducer may punctuate only once it has heard a long pause.

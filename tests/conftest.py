@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import captiond
-from captiond._sample import LECTURE
-from captiond.streaming._media import read_audio
+from captiond.sample import LECTURE
+from captiond.streaming.audio.media import read_audio
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

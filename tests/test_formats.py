@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond._formats import render
+from captiond.formats import render
 from captiond.protocol import Final, Word, decode
 
 

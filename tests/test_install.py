@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.daemon import free_port
 
-CHECKOUT = Path(__file__).parents[2]
+CHECKOUT = Path(__file__).parents[1]
 
 
 @pytest.fixture(scope="module")

@@ -28,7 +28,7 @@ if [ "$1" = build ]; then
     need python3-dev "$python" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
 elif [ "$(uname)" = Darwin ]; then
     echo "The microphone and service tests need Linux. To run the rest: .venv/bin/pytest --ignore" \
-        "tests/audio --ignore tests/service, after: brew install mosquitto nginx chromium" >&2
+        "tests/daemon/audio --ignore tests/daemon/service, after: brew install mosquitto nginx chromium" >&2
     exit 1
 else
     need libportaudio2 library libportaudio.so.2

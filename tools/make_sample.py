@@ -11,7 +11,7 @@ import soxr
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
-SAMPLE = Path(__file__).parents[1] / "src/captiond/_sample"
+SAMPLE = Path(__file__).parents[1] / "src/captiond/sample"
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 RATE = 16_000
 

@@ -16,7 +16,7 @@ import soundfile
 from PIL import Image
 from playwright.async_api import expect
 
-from captiond._sample import LECTURE
+from captiond.sample import LECTURE
 from tests.support.browser import chromium, visit
 from tests.support.daemon import LOAD_PATIENCE_S, Daemon, free_port, until
 from tests.support.pulse import PulseAudio

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 
 RATE = 16_000
 # A source that can wait is held here. Live audio never gets so far: it is shed first.

@@ -5,11 +5,11 @@ import logging
 import time
 from collections.abc import Callable
 
-from captiond.daemon._backlog import RATE
-from captiond.daemon._captioner import Captioner
-from captiond.daemon._meter import Meter
-from captiond.daemon._source import AudioSink, Source
-from captiond.decoder._types import Floats
+from captiond.daemon.audio.backlog import RATE
+from captiond.daemon.audio.meter import Meter
+from captiond.daemon.audio.types import AudioSink, Source
+from captiond.daemon.rooms.captioner import Captioner
+from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError
 
 log = logging.getLogger("captiond")

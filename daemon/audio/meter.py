@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 
 FLOOR_DB = -100.0
 _NOW_S, _CLIPPING_S, _QUIET_S = 0.3, 2.0, 5.0

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 
 
 class AudioSink(Protocol):

@@ -4,7 +4,7 @@ Waking for every packet costs a good part of what recognition does. So audio gat
 past the sample that completes a step of the encoder.
 """
 
-from captiond.daemon._backlog import RATE
+from captiond.daemon.audio.backlog import RATE
 
 GATHER_S = 0.17
 _PACKET_S = 0.02

@@ -7,16 +7,16 @@ from contextlib import closing
 
 import numpy as np
 
-from captiond.daemon._doctor import Finding
-from captiond.daemon._settings import REMOTE, RoomSettings
-from captiond.daemon._sources import is_file
-from captiond.daemon._sources.capture import record
-from captiond.daemon._sources.microphone import silence_remedy
-from captiond.decoder._types import Floats
+from captiond.daemon.audio.sources import is_file
+from captiond.daemon.audio.sources.capture import record
+from captiond.daemon.audio.sources.microphone import silence_remedy
+from captiond.daemon.doctor import Finding
+from captiond.daemon.settings.serve import REMOTE, RoomSettings
+from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError
-from captiond.streaming._conditioning import Conditioner
-from captiond.streaming._media import read_audio
-from captiond.streaming._voice import BLOCK_SAMPLES, SpeechLog
+from captiond.streaming.audio.conditioning import Conditioner
+from captiond.streaming.audio.media import read_audio
+from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
 
 _QUIET_PEAK_DB = -40.0
 _FULL_SCALE = 0.99

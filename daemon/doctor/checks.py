@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Iterator
 
-from captiond.daemon._doctor import Finding
-from captiond.daemon._doctor.listening import check_input, is_device
-from captiond.daemon._doctor.recognition import check_glossary, check_recognition
-from captiond.daemon._doctor.surroundings import check_broker, check_data_folder, check_port, is_in_use
-from captiond.daemon._settings import Settings
+from captiond.daemon.doctor import Finding
+from captiond.daemon.doctor.audio import check_input, is_device
+from captiond.daemon.doctor.environment import check_broker, check_data_folder, check_port, is_in_use
+from captiond.daemon.doctor.recognition import check_glossary, check_recognition
+from captiond.daemon.settings.serve import Settings
 
 
 def examine(settings: Settings, listen_seconds: float) -> Iterator[Finding]:

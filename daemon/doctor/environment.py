@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from captiond.daemon._data_folder import lock
-from captiond.daemon._doctor import Finding
-from captiond.daemon._outputs.connection import probe
-from captiond.daemon._settings import Settings
-from captiond.daemon._site.listen import Certificate, listen
-from captiond.daemon._store import FILE_NAME, Store, is_damage
+from captiond.daemon.doctor import Finding
+from captiond.daemon.outputs.mqtt.connection import probe
+from captiond.daemon.settings.serve import Settings
+from captiond.daemon.storage.data_folder import lock
+from captiond.daemon.storage.store import FILE_NAME, Store, is_damage
+from captiond.daemon.web.listen import Certificate, listen
 from captiond.errors import CaptiondError
 
 _LOW_SPACE_BYTES = 200_000_000

@@ -5,15 +5,15 @@ import dataclasses
 import time
 from collections.abc import Iterator
 
-from captiond._sample import LECTURE, TRANSCRIPT
-from captiond.daemon._doctor import Finding
-from captiond.daemon._settings import RoomSettings, Settings
-from captiond.daemon._thread import in_thread
+from captiond.daemon.doctor import Finding
+from captiond.daemon.settings.serve import RoomSettings, Settings
+from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError
-from captiond.streaming._glossary_file import read_glossary
-from captiond.streaming._measure import Measurement
-from captiond.streaming._media import read_audio
-from captiond.streaming._recogniser import Recogniser, load_recogniser
+from captiond.sample import LECTURE, TRANSCRIPT
+from captiond.streaming.audio.media import read_audio
+from captiond.streaming.glossary.reading import read_glossary
+from captiond.streaming.measure import Measurement
+from captiond.streaming.recogniser import Recogniser, load_recogniser
 from captiond.streaming.selection.choose import describe_workload
 from captiond.streaming.selection.record import Record, read_record
 

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import psutil
 
-from captiond._folders import cache_folder
-from captiond.daemon._doctor import Finding
-from captiond.daemon._settings import Settings
+from captiond.daemon.doctor import Finding
+from captiond.daemon.settings.serve import Settings
 from captiond.errors import CaptiondError
+from captiond.folders import cache_folder
 from captiond.models.download import cache_root
 from captiond.models.resources import available_memory, describe_bytes, nearest_folder
 from captiond.streaming.selection.choose import candidates_for, describe_workload

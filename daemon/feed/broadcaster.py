@@ -10,7 +10,7 @@ from websockets.asyncio.server import ServerConnection
 from websockets.frames import Frame, Opcode
 from websockets.protocol import State
 
-from captiond.daemon._site.gate import Pass
+from captiond.daemon.web.access import Pass
 from captiond.protocol import Heartbeat, encode
 
 HEARTBEAT_S = 5

@@ -6,8 +6,8 @@ from itertools import islice, takewhile
 
 import msgspec
 
-from captiond.daemon._site.audience import Audience
-from captiond.daemon._site.gate import Pass
+from captiond.daemon.feed.broadcaster import Audience
+from captiond.daemon.web.access import Pass
 from captiond.protocol import VERSION, Correction, Event, Final, Hello, Lecture, Partial, Status, encode
 
 # About a day of unbroken speech.

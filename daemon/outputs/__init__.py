@@ -1,1 +1,1 @@
-"""Where captions go besides the room's own viewers: mqtt.py, zoom.py, teams.py and youtube.py."""
+"""Where captions go besides the room's own viewers: an MQTT broker, and meetings."""

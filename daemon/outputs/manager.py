@@ -5,12 +5,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from captiond.daemon._output import Output, OutputRoom, Outputs
-from captiond.daemon._outputs.broker import MqttSettings
-from captiond.daemon._outputs.links import SERVICES, read_link
-from captiond.daemon._outputs.meeting import Meeting, meeting_id
-from captiond.daemon._outputs.memory import Memory, Pasted
-from captiond.daemon._thread import in_thread
+from captiond.daemon.outputs.meetings.links import SERVICES, read_link
+from captiond.daemon.outputs.meetings.meeting import Meeting, meeting_id
+from captiond.daemon.outputs.mqtt.settings import MqttSettings
+from captiond.daemon.outputs.state import Memory, Pasted
+from captiond.daemon.outputs.types import Output, OutputRoom, Outputs
+from captiond.daemon.threads import in_thread
 from captiond.errors import UsageError
 
 MAX_PASTED = 8
@@ -108,6 +108,8 @@ class Roster:
 
 
 def _mqtt_output(room: OutputRoom, settings: MqttSettings, memory: Memory) -> Output:
-    from captiond.daemon._outputs.mqtt import Mqtt  # Most rooms have no broker, and start sooner without it.
+    from captiond.daemon.outputs.mqtt.publisher import (
+        Mqtt,  # Most rooms have no broker, and start sooner without it.
+    )
 
     return Mqtt(room, settings, memory)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from captiond.daemon._data_folder import write_whole
-from captiond.daemon._thread import in_thread
+from captiond.daemon.storage.data_folder import write_whole
+from captiond.daemon.threads import in_thread
 
 log = logging.getLogger("captiond")
 

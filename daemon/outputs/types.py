@@ -6,8 +6,8 @@ from typing import Literal, Protocol
 
 from msgspec import Struct
 
-from captiond.daemon._commands import Command
-from captiond.daemon._site.feed import Feed
+from captiond.daemon.commands import Command
+from captiond.daemon.feed.feed import Feed
 from captiond.protocol import Event, Final, Lecture
 
 log = logging.getLogger("captiond")

@@ -5,9 +5,9 @@ import logging
 import signal
 from collections.abc import Callable
 
-from captiond.daemon._relay.rooms import Rooms
-from captiond.daemon._relay.settings import RelaySettings
-from captiond.daemon._relay.site import RelaySite
+from captiond.daemon.relay.site import RelaySite
+from captiond.daemon.relay.subscriber import Rooms
+from captiond.daemon.settings.relay import RelaySettings
 from captiond.errors import CaptiondError
 
 log = logging.getLogger("captiond")

@@ -7,9 +7,9 @@ import logging
 import math
 from collections.abc import Callable
 
-from captiond.daemon._outputs.messages import ANNOUNCE_EVERY_S, Announcement, Fetch, History
-from captiond.daemon._site.feed import Feed
-from captiond.daemon._site.gate import Pass
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Announcement, Fetch, History
+from captiond.daemon.web.access import Pass
 from captiond.protocol import Correction, Final, Lecture, Partial, Status
 
 log = logging.getLogger("captiond")

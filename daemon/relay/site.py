@@ -12,15 +12,15 @@ from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Response
 from websockets.protocol import State
 
-from captiond.daemon._outputs.messages import code_digest
-from captiond.daemon._relay.mirror import NO_WORD, Mirror
-from captiond.daemon._relay.rooms import Rooms
-from captiond.daemon._site.audience import HEARTBEAT_S
-from captiond.daemon._site.feed import Feed
-from captiond.daemon._site.gate import Pass, is_local, same_secret
-from captiond.daemon._site.http import Call, Refusal, respond
-from captiond.daemon._site.server import Site
-from captiond.daemon._site.settings import SiteSettings
+from captiond.daemon.feed.broadcaster import HEARTBEAT_S
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.outputs.mqtt.messages import code_digest
+from captiond.daemon.relay.replica import NO_WORD, Mirror
+from captiond.daemon.relay.subscriber import Rooms
+from captiond.daemon.settings.site import SiteSettings
+from captiond.daemon.web.access import Pass, is_local, same_secret
+from captiond.daemon.web.http import Call, Refusal, respond
+from captiond.daemon.web.server import Site
 from captiond.protocol import Heartbeat, encode
 
 # Longer than a room takes to find a broker that has come back.

@@ -10,12 +10,12 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from captiond.daemon._outputs.broker import Broker, MqttSettings
-from captiond.daemon._outputs.connection import Connection, Line
-from captiond.daemon._outputs.messages import MAX_MESSAGE_BYTES, Announcement, Fetch, History
-from captiond.daemon._relay.mirror import Message, Mirror
-from captiond.daemon._site.feed import Feed
-from captiond.daemon._site.settings import ROOM_NAME
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.outputs.mqtt.connection import Connection, Line
+from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES, Announcement, Fetch, History
+from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
+from captiond.daemon.relay.replica import Message, Mirror
+from captiond.daemon.settings.site import ROOM_NAME
 from captiond.protocol import VERSION, Correction, Final, Lecture, Partial, Status
 
 log = logging.getLogger("captiond")

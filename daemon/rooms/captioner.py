@@ -10,20 +10,20 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from captiond.daemon._backlog import CAPACITY_SAMPLES, RATE, Audio, Backlog, Item, Marker, Skip
-from captiond.daemon._gathering import GATHER_S, Gathering
-from captiond.daemon._glossary import Glossary
-from captiond.daemon._metrics import RoomMetrics
-from captiond.daemon._thread import Worker
-from captiond.daemon._transcript import Transcript
-from captiond.decoder._types import Floats
+from captiond.daemon.audio.backlog import CAPACITY_SAMPLES, RATE, Audio, Backlog, Item, Marker, Skip
+from captiond.daemon.audio.wake_schedule import GATHER_S, Gathering
+from captiond.daemon.metrics import RoomMetrics
+from captiond.daemon.rooms.glossary import Glossary
+from captiond.daemon.rooms.transcript import Transcript
+from captiond.daemon.threads import Worker
+from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError
 from captiond.protocol import Final, Partial
 
 if TYPE_CHECKING:
-    from captiond.decoder._scoring.terms import Term
-    from captiond.streaming._recogniser import Recogniser
-    from captiond.streaming._stream import RoomStream
+    from captiond.decoder.scoring.terms import Term
+    from captiond.streaming.recogniser import Recogniser
+    from captiond.streaming.stream import RoomStream
 
 log = logging.getLogger("captiond")
 

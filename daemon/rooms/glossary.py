@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from captiond.daemon._data_folder import write_whole
-from captiond.daemon._thread import in_thread
-from captiond.decoder._scoring.terms import Term
+from captiond.daemon.storage.data_folder import write_whole
+from captiond.daemon.threads import in_thread
+from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
-from captiond.streaming._glossary_file import MAX_BYTES, glossary_text, parse_glossary
+from captiond.streaming.glossary.reading import MAX_BYTES, glossary_text, parse_glossary
 
 log = logging.getLogger("captiond")
 

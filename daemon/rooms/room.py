@@ -10,26 +10,26 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from captiond.daemon import _commands as commands
-from captiond.daemon._archive import Archive
-from captiond.daemon._captioner import Captioner
-from captiond.daemon._data_folder import DataFolder
-from captiond.daemon._glossary import Glossary
-from captiond.daemon._intake import Absent, Intake
-from captiond.daemon._metrics import Metrics, RoomMetrics
-from captiond.daemon._output import Outputs
-from captiond.daemon._outputs.roster import Roster
-from captiond.daemon._settings import REMOTE, Settings
-from captiond.daemon._site.feed import Feed
-from captiond.daemon._source import Source
-from captiond.daemon._sources import is_file, open_source
-from captiond.daemon._thread import in_thread
-from captiond.daemon._transcript import Transcript
+from captiond.daemon import commands
+from captiond.daemon.audio.intake import Absent, Intake
+from captiond.daemon.audio.sources import is_file, open_source
+from captiond.daemon.audio.types import Source
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.metrics import Metrics, RoomMetrics
+from captiond.daemon.outputs.manager import Roster
+from captiond.daemon.outputs.types import Outputs
+from captiond.daemon.rooms.captioner import Captioner
+from captiond.daemon.rooms.glossary import Glossary
+from captiond.daemon.rooms.transcript import Transcript
+from captiond.daemon.settings.serve import REMOTE, Settings
+from captiond.daemon.storage.async_store import Archive
+from captiond.daemon.storage.data_folder import DataFolder
+from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Final, Lecture, Status
 
 if TYPE_CHECKING:
-    from captiond.streaming._recogniser import Recogniser
+    from captiond.streaming.recogniser import Recogniser
 
 log = logging.getLogger("captiond")
 
@@ -248,7 +248,7 @@ def _open(name: str, channel: int | None) -> Source:
 
 
 async def _device_names() -> list[str]:
-    from captiond.daemon._sources.capture import list_devices
+    from captiond.daemon.audio.sources.capture import list_devices
 
     return [device.name for device in await list_devices()]
 

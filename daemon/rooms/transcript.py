@@ -15,10 +15,10 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import replace
 
-from captiond.daemon import _clock
-from captiond.daemon._archive import Archive
-from captiond.daemon._site.feed import Feed
-from captiond.daemon._store import FinalRow, LectureRow, RoomRow, Row, Store
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.storage import clock
+from captiond.daemon.storage.async_store import Archive
+from captiond.daemon.storage.store import FinalRow, LectureRow, RoomRow, Row, Store
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Correction, Final, Lecture, Partial
 
@@ -171,7 +171,7 @@ class Transcript:
         return round(max(0.0, room_s - self._origin_s), 3)
 
     def _lecture_row(self) -> LectureRow:
-        return LectureRow(self._feed.room, self.lecture, self._last_s, _clock.latest())
+        return LectureRow(self._feed.room, self.lecture, self._last_s, clock.latest())
 
     async def _save(self, *rows: Row, last_seq: int = 0) -> None:
         """With storing off, only the room's count and pause are kept."""

@@ -6,7 +6,7 @@ import plistlib
 import re
 from pathlib import Path
 
-from captiond.daemon._service.steps import Remove, Run, Step, Write, locations, serve_command, template
+from captiond.daemon.service.steps import Remove, Run, Step, Write, locations, serve_command, template
 from captiond.errors import CaptiondError
 
 _LABEL = "local.captiond"

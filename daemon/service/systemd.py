@@ -7,7 +7,7 @@ from pathlib import Path
 from platformdirs import user_config_path
 
 import captiond
-from captiond.daemon._service.steps import Remove, Run, Step, Write, locations, serve_command, template
+from captiond.daemon.service.steps import Remove, Run, Step, Write, locations, serve_command, template
 from captiond.errors import UsageError
 
 _UNIT = "captiond.service"

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from captiond.daemon._outputs.broker import MqttSettings, merge_layers, nest_flags
-from captiond.daemon._site.settings import ROOM_NAME, SiteSettings
-from captiond.daemon._validation import check, read_toml
+from captiond.daemon.outputs.mqtt.settings import MqttSettings, merge_layers, nest_flags
+from captiond.daemon.settings.site import ROOM_NAME, SiteSettings
+from captiond.daemon.settings.validation import check, read_toml
 from captiond.errors import UsageError
 
 _Names = Annotated[

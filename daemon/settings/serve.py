@@ -10,13 +10,13 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 from platformdirs import user_data_path
 
-from captiond.daemon._outputs.broker import MqttSettings, merge_layers, nest_flags
-from captiond.daemon._outputs.links import read_link
-from captiond.daemon._site.settings import ROOM_NAME, SiteSettings
-from captiond.daemon._sources import is_file
-from captiond.daemon._validation import check, read_toml, resolve
+from captiond.daemon.audio.sources import is_file
+from captiond.daemon.outputs.meetings.links import read_link
+from captiond.daemon.outputs.mqtt.settings import MqttSettings, merge_layers, nest_flags
+from captiond.daemon.settings.site import ROOM_NAME, SiteSettings
+from captiond.daemon.settings.validation import check, read_toml, resolve
 from captiond.errors import UsageError
-from captiond.streaming._options import Recognition
+from captiond.streaming.options import Recognition
 
 # The input of a room that takes audio only from its audio socket.
 REMOTE = "remote"

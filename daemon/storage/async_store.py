@@ -8,8 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from captiond.daemon._store import FILE_NAME, FinalRow, LectureRow, RoomRow, Row, Store, is_damage, set_aside
-from captiond.daemon._thread import Worker
+from captiond.daemon.storage.store import (
+    FILE_NAME,
+    FinalRow,
+    LectureRow,
+    RoomRow,
+    Row,
+    Store,
+    is_damage,
+    set_aside,
+)
+from captiond.daemon.threads import Worker
 from captiond.errors import CaptiondError
 
 log = logging.getLogger("captiond")

@@ -13,8 +13,8 @@ from enum import Enum, auto
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
-from captiond.daemon._site.http import Call, Refusal
-from captiond.daemon._site.settings import SiteSettings
+from captiond.daemon.settings.site import SiteSettings
+from captiond.daemon.web.http import Call, Refusal
 
 MAX_WRONG_GUESSES = 20
 _GUESS_WINDOW_S = 60.0

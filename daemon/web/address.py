@@ -2,7 +2,7 @@
 
 import socket
 
-from captiond.daemon._site.settings import SiteSettings
+from captiond.daemon.settings.site import SiteSettings
 
 EVERYWHERE = ("0.0.0.0", "::")
 # Containers, virtual machines and tunnels: networks that a phone in the room is not on.

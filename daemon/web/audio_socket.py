@@ -7,9 +7,9 @@ from http import HTTPStatus
 import numpy as np
 from websockets.asyncio.server import ServerConnection
 
-from captiond.daemon._backlog import RATE
-from captiond.daemon._intake import Inlet, Intake
-from captiond.daemon._site.http import Refusal
+from captiond.daemon.audio.backlog import RATE
+from captiond.daemon.audio.intake import Inlet, Intake
+from captiond.daemon.web.http import Refusal
 
 MAX_MESSAGE_BYTES = 1 << 20
 MAX_PACE = 4

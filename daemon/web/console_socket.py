@@ -9,8 +9,8 @@ import msgspec
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 
-from captiond.daemon._commands import ListDevices, parse_command
-from captiond.daemon._room import Room
+from captiond.daemon.commands import ListDevices, parse_command
+from captiond.daemon.rooms.room import Room
 from captiond.errors import CaptiondError
 
 # Room for the largest glossary.

@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 import msgspec
 from websockets.http11 import Response
 
-from captiond._formats import Format, render
-from captiond.daemon._site.feed import Feed
-from captiond.daemon._site.http import JSON, TEXT, Refusal, respond
-from captiond.daemon._thread import in_thread
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.threads import in_thread
+from captiond.daemon.web.http import JSON, TEXT, Refusal, respond
+from captiond.formats import Format, render
 from captiond.protocol import Final, Lecture
 
 _TYPES = {"txt": TEXT, "srt": "application/x-subrip", "vtt": "text/vtt; charset=utf-8", "json": JSON}

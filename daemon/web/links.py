@@ -7,10 +7,10 @@ import sys
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from captiond.daemon._data_folder import DataFolder
-from captiond.daemon._logs import goes_to_journal
-from captiond.daemon._site.gate import is_loopback
-from captiond.daemon._site.server import Site
+from captiond.daemon.logs import goes_to_journal
+from captiond.daemon.storage.data_folder import DataFolder
+from captiond.daemon.web.access import is_loopback
+from captiond.daemon.web.server import Site
 
 log = logging.getLogger("captiond")
 

@@ -8,16 +8,16 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Response
 
-from captiond.daemon._console import Console
-from captiond.daemon._room import Room, Shared
-from captiond.daemon._sender import receive_audio
-from captiond.daemon._site import downloads
-from captiond.daemon._site.feed import Feed
-from captiond.daemon._site.gate import is_local
-from captiond.daemon._site.http import Call, Refusal, respond
-from captiond.daemon._site.server import Site
-from captiond.daemon._site.settings import SiteSettings
-from captiond.daemon._thread import in_thread
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.rooms.room import Room, Shared
+from captiond.daemon.settings.site import SiteSettings
+from captiond.daemon.threads import in_thread
+from captiond.daemon.web import downloads
+from captiond.daemon.web.access import is_local
+from captiond.daemon.web.audio_socket import receive_audio
+from captiond.daemon.web.console_socket import Console
+from captiond.daemon.web.http import Call, Refusal, respond
+from captiond.daemon.web.server import Site
 from captiond.errors import CaptiondError
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from websockets.http11 import Response
 
-from captiond.daemon._site.http import TEXT, Refusal, respond
+from captiond.daemon.web.http import TEXT, Refusal, respond
 
 PAGES: dict[tuple[str, ...], str] = {(): "viewer.html", ("join",): "join.html", ("console",): "console.html"}
 

@@ -16,14 +16,14 @@ from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.typing import Subprotocol
 
-from captiond.daemon._site import downloads
-from captiond.daemon._site.address import EVERYWHERE, base_url, direct_url
-from captiond.daemon._site.feed import Feed
-from captiond.daemon._site.gate import Gate, Pass, plain_code, same_secret
-from captiond.daemon._site.http import JSON, Call, Refusal, content_policy, respond
-from captiond.daemon._site.listen import BACKLOG, Certificate, descriptors_for_connections, listen
-from captiond.daemon._site.pages import PAGES, static_file
-from captiond.daemon._site.settings import SiteSettings
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.settings.site import SiteSettings
+from captiond.daemon.web import downloads
+from captiond.daemon.web.access import Gate, Pass, plain_code, same_secret
+from captiond.daemon.web.address import EVERYWHERE, base_url, direct_url
+from captiond.daemon.web.http import JSON, Call, Refusal, content_policy, respond
+from captiond.daemon.web.listen import BACKLOG, Certificate, descriptors_for_connections, listen
+from captiond.daemon.web.pages import PAGES, static_file
 
 MAX_VIEWER_MESSAGE_BYTES = 4096
 # Beyond the viewers: for page loads, operators and refusals.

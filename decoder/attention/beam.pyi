@@ -3,7 +3,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from captiond.decoder._scoring.scorer import Scorer
+from captiond.decoder.scoring.scorer import Scorer
 
 class BeamKernel:
     def __init__(

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint8_t
 from libcpp.algorithm cimport sort
 from libcpp.vector cimport vector
 
-from captiond.decoder._scoring.scorer cimport Context, Scorer
+from captiond.decoder.scoring.scorer cimport Context, Scorer
 
 # A token so far below the likeliest adds nothing that a float32 sum would keep.
 cdef float NEGLIGIBLE = 20

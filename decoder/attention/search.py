@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._scoring.guide import Guide
-from captiond.decoder._types import Floats
 from captiond.decoder.attention.beam import BeamKernel
 from captiond.decoder.attention.loops import looped_tokens, rewound_tokens
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.scoring.context import Guide
+from captiond.decoder.types import Floats
 
 Mask = NDArray[np.uint8]
 

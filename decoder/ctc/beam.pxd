@@ -2,7 +2,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
-from captiond.decoder._scoring.scorer cimport MAX_HISTORY, Context, Scorer
+from captiond.decoder.scoring.scorer cimport MAX_HISTORY, Context, Scorer
 
 cdef enum:
     NONE = -1

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
-from captiond.decoder._ctc.rules import Label, Rules
-from captiond.decoder._scoring.scorer import Scorer
+from captiond.decoder.ctc.rules import Label, Rules
+from captiond.decoder.scoring.scorer import Scorer
 
 class Pieces:
     def __init__(self, labels: Iterable[Label]) -> None: ...

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, exp, log
 from libc.string cimport memset
 from libcpp.algorithm cimport nth_element, sort
 
-from captiond.decoder._scoring.hashing cimport combine
+from captiond.decoder.scoring.hashing cimport combine
 
 cdef uint64_t LETTER_BASE = 0xD6E8FEB86659FD93ULL
 cdef size_t MIN_TRAIL_LIMIT = 4096

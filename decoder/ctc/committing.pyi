@@ -1,9 +1,9 @@
 from collections.abc import Iterable
 
-from captiond.decoder._ctc.beam import Pieces, PrefixBeam
-from captiond.decoder._ctc.rules import Rules
-from captiond.decoder._scoring.scorer import Scorer
-from captiond.decoder._types import Emission, Floats
+from captiond.decoder.ctc.beam import Pieces, PrefixBeam
+from captiond.decoder.ctc.rules import Rules
+from captiond.decoder.scoring.scorer import Scorer
+from captiond.decoder.types import Emission, Floats
 
 class CommittingBeam(PrefixBeam):
     def __init__(self, pieces: Pieces, rules: Rules, scorer: Scorer, patience_frames: int) -> None: ...

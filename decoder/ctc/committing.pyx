@@ -3,10 +3,10 @@
 from libc.stdint cimport INT64_MAX, int64_t
 from libcpp.vector cimport vector
 
-from captiond.decoder._ctc.beam cimport Hypothesis, Pieces, PrefixBeam, Span
-from captiond.decoder._scoring.scorer cimport Context, Scorer
+from captiond.decoder.ctc.beam cimport Hypothesis, Pieces, PrefixBeam, Span
+from captiond.decoder.scoring.scorer cimport Context, Scorer
 
-from captiond.decoder._types import Emission
+from captiond.decoder.types import Emission
 
 
 cdef size_t shared_length(const vector[Span]& a, const vector[Span]& b) noexcept nogil:

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from captiond.decoder._types import Emission, Floats
+from captiond.decoder.types import Emission, Floats
 
 class BestPath:
     def __init__(self, silent: Sequence[bool]) -> None: ...

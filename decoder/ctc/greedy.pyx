@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t
 from libcpp.vector cimport vector
 
-from captiond.decoder._types import Emission
+from captiond.decoder.types import Emission
 
 cdef enum:
     SILENCE = -1

@@ -5,13 +5,13 @@ from collections import deque
 
 import numpy as np
 
-from captiond.decoder._ctc.beam import Pieces
-from captiond.decoder._ctc.committing import CommittingBeam
-from captiond.decoder._ctc.greedy import BestPath
-from captiond.decoder._ctc.rules import Label, Rules
-from captiond.decoder._scoring.guide import Guide
-from captiond.decoder._scoring.scorer import Scorer
-from captiond.decoder._types import Alphabet, Emission, Floats
+from captiond.decoder.ctc.beam import Pieces
+from captiond.decoder.ctc.committing import CommittingBeam
+from captiond.decoder.ctc.greedy import BestPath
+from captiond.decoder.ctc.rules import Label, Rules
+from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.scorer import Scorer
+from captiond.decoder.types import Alphabet, Emission, Floats
 from captiond.errors import ModelError, UsageError
 
 PATIENCE_SECONDS = 2.0

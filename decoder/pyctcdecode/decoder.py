@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 
 from numpy.typing import ArrayLike
 
-from captiond.decoder._ctc.beam import Pieces
-from captiond.decoder._ctc.rules import Rules
-from captiond.decoder._dropin.labels import is_subword, read_labels
-from captiond.decoder._dropin.logits import as_scores, blocks_of, frame_peaks
-from captiond.decoder._dropin.nbest import NBest
-from captiond.decoder._dropin.ngram_settings import NgramSettings, index_words, require_finite
-from captiond.decoder._dropin.scoring import HotwordScorer, NgramScorer
-from captiond.decoder._scoring.ngram_file import read_ngram_file
-from captiond.decoder._scoring.trie import Lexicon, Spellings
+from captiond.decoder.ctc.beam import Pieces
+from captiond.decoder.ctc.rules import Rules
+from captiond.decoder.pyctcdecode.labels import is_subword, read_labels
+from captiond.decoder.pyctcdecode.logits import as_scores, blocks_of, frame_peaks
+from captiond.decoder.pyctcdecode.nbest import NBest
+from captiond.decoder.pyctcdecode.ngram_settings import NgramSettings, index_words, require_finite
+from captiond.decoder.pyctcdecode.scoring import HotwordScorer, NgramScorer
+from captiond.decoder.scoring.ngram_file import read_ngram_file
+from captiond.decoder.scoring.trie import Lexicon, Spellings
 from captiond.errors import UsageError
 
 BEAM_WIDTH = 100

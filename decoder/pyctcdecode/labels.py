@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from captiond.decoder._ctc.rules import Label
+from captiond.decoder.ctc.rules import Label
 from captiond.errors import UsageError
 
 BOUNDARY = "\N{LOWER ONE EIGHTH BLOCK}"

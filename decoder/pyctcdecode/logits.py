@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 from captiond.errors import UsageError
 
 LOWEST_PROBABILITY = 1e-15

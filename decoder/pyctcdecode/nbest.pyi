@@ -1,9 +1,9 @@
-from captiond.decoder._ctc.beam import Pieces, PrefixBeam
-from captiond.decoder._ctc.rules import Rules
-from captiond.decoder._dropin.decoder import OutputBeam
-from captiond.decoder._scoring.ngrams import Ngrams
-from captiond.decoder._scoring.scorer import Scorer
-from captiond.decoder._types import Floats
+from captiond.decoder.ctc.beam import Pieces, PrefixBeam
+from captiond.decoder.ctc.rules import Rules
+from captiond.decoder.pyctcdecode.decoder import OutputBeam
+from captiond.decoder.scoring.ngrams import Ngrams
+from captiond.decoder.scoring.scorer import Scorer
+from captiond.decoder.types import Floats
 
 class NBest(PrefixBeam):
     def __init__(

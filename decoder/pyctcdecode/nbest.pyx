@@ -5,11 +5,11 @@ from libc.stdint cimport int64_t, uint64_t
 from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
-from captiond.decoder._ctc.beam cimport Hypothesis, PrefixBeam, Span
-from captiond.decoder._scoring.hashing cimport combine
-from captiond.decoder._scoring.ngrams cimport Ngrams
+from captiond.decoder.ctc.beam cimport Hypothesis, PrefixBeam, Span
+from captiond.decoder.scoring.hashing cimport combine
+from captiond.decoder.scoring.ngrams cimport Ngrams
 
-from captiond.decoder._dropin.logits import LOWEST_PROBABILITY
+from captiond.decoder.pyctcdecode.logits import LOWEST_PROBABILITY
 
 cdef float LOWEST_LOG_PROB = log(LOWEST_PROBABILITY)
 

@@ -8,9 +8,9 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from captiond.decoder._scoring.ngram_file import NgramFile
-from captiond.decoder._scoring.ngrams import Ngrams
-from captiond.decoder._scoring.trie import Lexicon
+from captiond.decoder.scoring.ngram_file import NgramFile
+from captiond.decoder.scoring.ngrams import Ngrams
+from captiond.decoder.scoring.trie import Lexicon
 from captiond.errors import UsageError
 
 if TYPE_CHECKING:

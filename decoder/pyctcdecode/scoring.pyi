@@ -1,7 +1,7 @@
-from captiond.decoder._dropin.ngram_settings import NgramSettings
-from captiond.decoder._scoring.ngrams import Ngrams
-from captiond.decoder._scoring.scorer import Scorer
-from captiond.decoder._scoring.trie import Lexicon, Spellings
+from captiond.decoder.pyctcdecode.ngram_settings import NgramSettings
+from captiond.decoder.scoring.ngrams import Ngrams
+from captiond.decoder.scoring.scorer import Scorer
+from captiond.decoder.scoring.trie import Lexicon, Spellings
 
 class HotwordScorer(Scorer):
     def __init__(self, spellings: Spellings, hotwords: Lexicon, weight: float) -> None: ...

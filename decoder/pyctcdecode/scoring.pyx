@@ -3,9 +3,9 @@
 from libc.math cimport INFINITY, M_LN10
 from libc.stdint cimport int32_t, uint32_t
 
-from captiond.decoder._scoring.ngrams cimport SENTENCE_END, UNKNOWN, Ngrams
-from captiond.decoder._scoring.scorer cimport Context, Scorer
-from captiond.decoder._scoring.trie cimport NOWHERE, ROOT, Lexicon, Spellings, child
+from captiond.decoder.scoring.ngrams cimport SENTENCE_END, UNKNOWN, Ngrams
+from captiond.decoder.scoring.scorer cimport Context, Scorer
+from captiond.decoder.scoring.trie cimport NOWHERE, ROOT, Lexicon, Spellings, child
 
 cdef double USUAL_WORD_LETTERS = 6
 

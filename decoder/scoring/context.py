@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from captiond.decoder._scoring.folding import fold
-from captiond.decoder._scoring.fusion import Fusion
-from captiond.decoder._scoring.language_model import LanguageModel
-from captiond.decoder._scoring.scorer import Scorer
-from captiond.decoder._scoring.terms import Term
-from captiond.decoder._scoring.trie import Phrases, Spellings
-from captiond.decoder._types import Alphabet
+from captiond.decoder.scoring.folding import fold
+from captiond.decoder.scoring.fusion import Fusion
+from captiond.decoder.scoring.language_model import LanguageModel
+from captiond.decoder.scoring.scorer import Scorer
+from captiond.decoder.scoring.terms import Term
+from captiond.decoder.scoring.trie import Phrases, Spellings
+from captiond.decoder.types import Alphabet
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
-from captiond.decoder._scoring.guide import Weights
-from captiond.decoder._scoring.ngrams import Ngrams
-from captiond.decoder._scoring.scorer import Scorer
-from captiond.decoder._scoring.trie import Lexicon, Phrases, Spellings
+from captiond.decoder.scoring.context import Weights
+from captiond.decoder.scoring.ngrams import Ngrams
+from captiond.decoder.scoring.scorer import Scorer
+from captiond.decoder.scoring.trie import Lexicon, Phrases, Spellings
 
 class Fusion(Scorer):
     def __init__(

@@ -8,9 +8,9 @@ replaced by the true score when the word ends or the match fails.
 from libc.math cimport M_LN10
 from libc.stdint cimport int32_t, uint32_t
 
-from captiond.decoder._scoring.ngrams cimport UNKNOWN, Ngrams
-from captiond.decoder._scoring.scorer cimport Context, Scorer
-from captiond.decoder._scoring.trie cimport NOWHERE, ROOT, Lexicon, Phrases, Spellings, child
+from captiond.decoder.scoring.ngrams cimport UNKNOWN, Ngrams
+from captiond.decoder.scoring.scorer cimport Context, Scorer
+from captiond.decoder.scoring.trie cimport NOWHERE, ROOT, Lexicon, Phrases, Spellings, child
 
 cdef uint32_t SPACE = 32
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from captiond.decoder._scoring.folding import fold
-from captiond.decoder._scoring.ngram_file import read_ngram_file
-from captiond.decoder._scoring.ngrams import Ngrams
-from captiond.decoder._scoring.trie import Lexicon
+from captiond.decoder.scoring.folding import fold
+from captiond.decoder.scoring.ngram_file import read_ngram_file
+from captiond.decoder.scoring.ngrams import Ngrams
+from captiond.decoder.scoring.trie import Lexicon
 from captiond.errors import ModelError
 
 MARKERS = ("<s>", "</s>")

@@ -6,8 +6,8 @@ words instead of KenLM states, which lets both caches forget anything at any tim
 
 from libc.string cimport memcpy
 
-from captiond.decoder._scoring.hashing cimport combine
-from captiond.decoder._scoring.scorer cimport MAX_HISTORY
+from captiond.decoder.scoring.hashing cimport combine
+from captiond.decoder.scoring.scorer cimport MAX_HISTORY
 
 cdef size_t ANSWERS = 2048
 cdef Py_ssize_t MAX_STATES = 4096

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from captiond.decoder._scoring.folding import fold, without_accents
+from captiond.decoder.scoring.folding import fold, without_accents
 from captiond.errors import UsageError
 
 MAX_WEIGHT = 5.0

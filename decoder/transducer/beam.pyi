@@ -1,7 +1,7 @@
-from captiond.decoder._scoring.scorer import Scorer
-from captiond.decoder._transducer.predictions import Prefix
-from captiond.decoder._transducer.rules import Rules
-from captiond.decoder._types import Emission, Floats
+from captiond.decoder.scoring.scorer import Scorer
+from captiond.decoder.transducer.predictor_cache import Prefix
+from captiond.decoder.transducer.rules import Rules
+from captiond.decoder.types import Emission, Floats
 
 class TransducerBeam:
     def __init__(self, rules: Rules, scorer: Scorer) -> None: ...

@@ -14,12 +14,12 @@ from libcpp.pair cimport pair
 from libcpp.utility cimport move
 from libcpp.vector cimport vector
 
-from captiond.decoder._scoring.scorer cimport Context, Scorer
-from captiond.decoder._transducer.choices cimport Ranked, Softmax, keep_best, likeliest, softmax
-from captiond.decoder._transducer.hypotheses cimport Hypotheses, Hypothesis, Placed, Prefix, score
+from captiond.decoder.scoring.scorer cimport Context, Scorer
+from captiond.decoder.transducer.choices cimport Ranked, Softmax, keep_best, likeliest, softmax
+from captiond.decoder.transducer.hypotheses cimport Hypotheses, Hypothesis, Placed, Prefix, score
 
-from captiond.decoder._transducer.predictions import ORIGIN
-from captiond.decoder._types import Emission
+from captiond.decoder.transducer.predictor_cache import ORIGIN
+from captiond.decoder.types import Emission
 
 # Beyond this, a wider beam only keeps more hypotheses: its cost would otherwise grow with its square.
 cdef size_t MOST_TOKENS_TRIED = 32

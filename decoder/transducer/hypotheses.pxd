@@ -4,7 +4,7 @@ from libcpp.map cimport map
 from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
-from captiond.decoder._scoring.scorer cimport Context, Scorer
+from captiond.decoder.scoring.scorer cimport Context, Scorer
 
 
 # A token sequence, named by a number that no other sequence of this stream has.

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from captiond.decoder._types import Floats, Transducer
+from captiond.decoder.types import Floats, Transducer
 
 # A sequence's id, the id of the sequence without its last token, and that token.
 Prefix = tuple[int, int, int]

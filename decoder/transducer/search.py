@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._scoring.guide import Guide
-from captiond.decoder._scoring.scorer import Scorer
-from captiond.decoder._transducer.beam import TransducerBeam
-from captiond.decoder._transducer.predictions import Predictions
-from captiond.decoder._transducer.rules import Rules
-from captiond.decoder._types import Alphabet, Emission, Floats, Transducer
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.scorer import Scorer
+from captiond.decoder.transducer.beam import TransducerBeam
+from captiond.decoder.transducer.predictor_cache import Predictions
+from captiond.decoder.transducer.rules import Rules
+from captiond.decoder.types import Alphabet, Emission, Floats, Transducer
 from captiond.errors import ModelError, UsageError
 
 HOLD_SECONDS = 2.0

@@ -9,8 +9,8 @@ from typing import Any
 import mlx.core as mx
 import numpy as np
 
-from captiond.models._runtime import Array, Build, Inputs, Step
-from captiond.models._types import Precision
+from captiond.models.backends.runtime import Array, Build, Inputs, Step
+from captiond.models.types import Precision
 
 # MLX keeps freed buffers for reuse, by default until memory is full; and our shapes are seldom the same.
 _BUFFER_CACHE_BYTES = 256 << 20

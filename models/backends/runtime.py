@@ -14,8 +14,8 @@ from importlib import metadata
 from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
 from captiond.errors import UsageError
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._types import Backend, Precision
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.types import Backend, Precision
 
 if TYPE_CHECKING:
     from mlx.nn import Module
@@ -93,10 +93,10 @@ class RuntimePlan:
 def open_runtime(checkpoint: Checkpoint, backend: Backend, precision: Precision, *, live: bool) -> Runtime:
     plan = plan_runtime(backend, precision, live=live)
     if plan.backend == "mlx":
-        from captiond.models._mlx_runtime import MlxRuntime
+        from captiond.models.backends.mlx import MlxRuntime
 
         return MlxRuntime(plan.precision)
-    from captiond.models._onnx.runtime import OnnxRuntime
+    from captiond.models.backends.onnx.runtime import OnnxRuntime
 
     return OnnxRuntime(checkpoint, plan.precision, plan.threads)
 

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
-from captiond.decoder._types import Alphabet
+from captiond.decoder.types import Alphabet
 from captiond.errors import ModelError, UsageError
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet import mlx_layout, transformers_layout
-from captiond.models._parakeet.buffered import BufferedEncoder
-from captiond.models._parakeet.cache_aware import CacheAwareEncoder, choose_context
-from captiond.models._parakeet.config import FRAME_SAMPLES, Config
-from captiond.models._parakeet.steps import EncoderSteps, TransducerSteps
-from captiond.models._parakeet.tensors import measure
-from captiond.models._runtime import Runtime
-from captiond.models._types import Encoder, Head, Pace
+from captiond.models.backends.runtime import Runtime
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.parakeet import mlx_layout, transformers_layout
+from captiond.models.parakeet.buffered import BufferedEncoder
+from captiond.models.parakeet.cache_aware import CacheAwareEncoder, choose_context
+from captiond.models.parakeet.config import FRAME_SAMPLES, Config
+from captiond.models.parakeet.steps import EncoderSteps, TransducerSteps
+from captiond.models.parakeet.tensors import measure
+from captiond.models.types import Encoder, Head, Pace
 
 # A transducer emits a token some time after it was spoken, so silence is heard after the end of the audio.
 _TRANSDUCER_TAIL_FRAMES = 10

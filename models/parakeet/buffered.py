@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from captiond.decoder._types import Floats
-from captiond.models._parakeet.config import ROWS_PER_FRAME
-from captiond.models._parakeet.features import LogMel, blocks, normalise
-from captiond.models._parakeet.steps import Chunk, EncoderSteps
-from captiond.models._types import Encoded, Pace, Tempo
+from captiond.decoder.types import Floats
+from captiond.models.parakeet.config import ROWS_PER_FRAME
+from captiond.models.parakeet.features import LogMel, blocks, normalise
+from captiond.models.parakeet.steps import Chunk, EncoderSteps
+from captiond.models.types import Encoded, Pace, Tempo
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from captiond.decoder._types import Floats
-from captiond.models._parakeet.config import FRAME_SAMPLES, Context
-from captiond.models._parakeet.features import LogMel, blocks
-from captiond.models._parakeet.steps import Chunk, EncoderSteps
-from captiond.models._types import Encoded, Pace, Tempo
+from captiond.decoder.types import Floats
+from captiond.models.parakeet.config import FRAME_SAMPLES, Context
+from captiond.models.parakeet.features import LogMel, blocks
+from captiond.models.parakeet.steps import Chunk, EncoderSteps
+from captiond.models.types import Encoded, Pace, Tempo
 
 _BALANCED_FRAMES = 7  # 560 ms
 # A step reads every weight once however long it is, so several chunks to a step cost less.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from captiond.decoder._types import Alphabet
-from captiond.models._parakeet.languages import Languages
+from captiond.decoder.types import Alphabet
+from captiond.models.parakeet.languages import Languages
 
 HOP_SAMPLES = 160
 ROWS_PER_FRAME = 8  # log-mel rows for each encoder frame

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import mlx.core as mx
 import mlx.nn as nn
 
-from captiond.models._module import Module
-from captiond.models._parakeet.config import Config
-from captiond.models._parakeet.tensors import Sizes
+from captiond.models.module import Module
+from captiond.models.parakeet.config import Config
+from captiond.models.parakeet.tensors import Sizes
 
 
 # Not MLX's own activations, which need a C++ compiler at run time on the CPU.

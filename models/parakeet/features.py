@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from captiond.decoder._types import Floats
-from captiond.models._parakeet.config import HOP_SAMPLES
-from captiond.models._types import SAMPLE_RATE
+from captiond.decoder.types import Floats
 from captiond.models.mel import mel_filters
+from captiond.models.parakeet.config import HOP_SAMPLES
+from captiond.models.types import SAMPLE_RATE
 
 _WINDOW_SAMPLES = 400
 _HALF_WINDOW = _WINDOW_SAMPLES // 2

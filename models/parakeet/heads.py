@@ -3,9 +3,9 @@
 import mlx.core as mx
 import mlx.nn as nn
 
-from captiond.models._module import Module
-from captiond.models._parakeet.conformer import relu
-from captiond.models._parakeet.tensors import Sizes
+from captiond.models.module import Module
+from captiond.models.parakeet.conformer import relu
+from captiond.models.parakeet.tensors import Sizes
 
 
 class Predictor(Module):

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet.config import Config, Context, Naming
-from captiond.models._parakeet.languages import read_languages
-from captiond.models._parakeet.layout import Count, Fraction, Frames, Index, Size, parse, unsupported
-from captiond.models._parakeet.vocabulary import make_alphabet
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.parakeet.config import Config, Context, Naming
+from captiond.models.parakeet.languages import read_languages
+from captiond.models.parakeet.layout import Count, Fraction, Frames, Index, Size, parse, unsupported
+from captiond.models.parakeet.vocabulary import make_alphabet
 
 MODEL_TYPE = "nemotron_asr"
 

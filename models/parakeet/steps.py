@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from captiond.decoder._types import Floats
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet.batching import Batcher
-from captiond.models._parakeet.config import ROWS_PER_FRAME, Config
-from captiond.models._parakeet.tensors import Sizes
-from captiond.models._runtime import Array, Input, Runtime
+from captiond.decoder.types import Floats
+from captiond.models.backends.runtime import Array, Input, Runtime
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.parakeet.batching import Batcher
+from captiond.models.parakeet.config import ROWS_PER_FRAME, Config
+from captiond.models.parakeet.tensors import Sizes
 
 if TYPE_CHECKING:
-    from captiond.models._parakeet.weights import Weights
+    from captiond.models.parakeet.weights import Weights
 
 _MAX_WINDOW_FRAMES = 320  # The longest input of an offline model: 25.6 s.
 _ROWS_READ = 15  # by each frame, through the three stages of subsampling
@@ -41,7 +41,7 @@ class Chunk:
 
 
 def _weights(checkpoint: Checkpoint, config: Config, sizes: Sizes) -> Weights:
-    from captiond.models._parakeet.weights import Weights  # Only now is MLX needed.
+    from captiond.models.parakeet.weights import Weights  # Only now is MLX needed.
 
     return Weights(checkpoint, config, sizes)
 

@@ -6,9 +6,9 @@ Our own names and axis order are those of Nemotron in transformers.
 import re
 from dataclasses import dataclass
 
-from captiond.models._checkpoint import Checkpoint, check_tensors
-from captiond.models._parakeet.config import Config, Naming
-from captiond.models._parakeet.layout import unsupported
+from captiond.models.checkpoint import Checkpoint, check_tensors
+from captiond.models.parakeet.config import Config, Naming
+from captiond.models.parakeet.layout import unsupported
 
 Shape = tuple[int, ...]
 

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet.config import Config, Context, Naming
-from captiond.models._parakeet.languages import read_languages
-from captiond.models._parakeet.layout import Count, Fraction, Frames, Index, Size, T, parse, unsupported
-from captiond.models._parakeet.vocabulary import make_alphabet, read_pieces
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.parakeet.config import Config, Context, Naming
+from captiond.models.parakeet.languages import read_languages
+from captiond.models.parakeet.layout import Count, Fraction, Frames, Index, Size, T, parse, unsupported
+from captiond.models.parakeet.vocabulary import make_alphabet, read_pieces
 
 _CACHE_AWARE = ("nemotron_asr_streaming", "nemotron3_5_asr")
 MODEL_TYPES = ("parakeet_ctc", "parakeet_rnnt", "parakeet_tdt", *_CACHE_AWARE)

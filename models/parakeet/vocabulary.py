@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from captiond.decoder._types import Alphabet
+from captiond.decoder.types import Alphabet
 from captiond.errors import ModelError
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet.layout import unsupported
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.parakeet.layout import unsupported
 
 # Such as <unk>, <en-US>, <|nospeech|> and <EOU>, which the model may emit but nobody said.
 _MARKER = re.compile(r"<[^<>\s]+>")

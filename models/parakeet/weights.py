@@ -6,12 +6,12 @@ import mlx.core as mx
 import mlx.nn as nn
 import numpy as np
 
-from captiond.decoder._types import Floats
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet.config import Config, Naming
-from captiond.models._parakeet.conformer import Conformer, Subsampling
-from captiond.models._parakeet.heads import Joint, Predictor
-from captiond.models._parakeet.tensors import Sizes, expected_shapes, stored_name
+from captiond.decoder.types import Floats
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.parakeet.config import Config, Naming
+from captiond.models.parakeet.conformer import Conformer, Subsampling
+from captiond.models.parakeet.heads import Joint, Predictor
+from captiond.models.parakeet.tensors import Sizes, expected_shapes, stored_name
 
 M = TypeVar("M", bound=nn.Module)
 

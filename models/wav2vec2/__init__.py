@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._runtime import Input, Runtime
-from captiond.models._types import Pace
-from captiond.models._wav2vec2.config import Config, read_alphabet, read_config
-from captiond.models._wav2vec2.encoder import ChunkedEncoder, Steps
+from captiond.models.backends.runtime import Input, Runtime
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.types import Pace
+from captiond.models.wav2vec2.config import Config, read_alphabet, read_config
+from captiond.models.wav2vec2.encoder import ChunkedEncoder, Steps
 
 if TYPE_CHECKING:
     from mlx.nn import Module
@@ -50,7 +50,7 @@ class Wav2Vec2:
 
 
 def _build(checkpoint: Checkpoint, config: Config, part: str) -> Module:
-    from captiond.models._wav2vec2.network import load_network
+    from captiond.models.wav2vec2.network import load_network
 
     network: Module = load_network(checkpoint, config)[part]
     return network

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from captiond.decoder._types import Alphabet
+from captiond.decoder.types import Alphabet
 from captiond.errors import ModelError
-from captiond.models._checkpoint import Checkpoint
+from captiond.models.checkpoint import Checkpoint
 
 _Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
 _Depth = Annotated[int, msgspec.Meta(ge=1, le=200)]

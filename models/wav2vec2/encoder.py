@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from captiond.decoder._types import Floats
-from captiond.models._runtime import Runtime, Step
-from captiond.models._types import Encoded, Pace, Tempo
-from captiond.models._wav2vec2.config import Config
-from captiond.models._wav2vec2.doubt import first_doubt
-from captiond.models._wav2vec2.history import History
-from captiond.models._wav2vec2.level import Level
-from captiond.models._wav2vec2.position import PositionSums
+from captiond.decoder.types import Floats
+from captiond.models.backends.runtime import Runtime, Step
+from captiond.models.types import Encoded, Pace, Tempo
+from captiond.models.wav2vec2.config import Config
+from captiond.models.wav2vec2.kv_cache import History
+from captiond.models.wav2vec2.normaliser import Level
+from captiond.models.wav2vec2.position import PositionSums
+from captiond.models.wav2vec2.uncertainty import first_doubt
 
 
 @dataclass(frozen=True)

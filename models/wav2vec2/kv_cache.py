@@ -7,8 +7,8 @@ unbroken speech. So the history keeps every recent frame, and a thin sample of o
 from collections import deque
 from collections.abc import Sequence
 
-from captiond.models._runtime import Array, Runtime
-from captiond.models._wav2vec2.config import Config
+from captiond.models.backends.runtime import Array, Runtime
+from captiond.models.wav2vec2.config import Config
 
 _SLOTS = 250
 _SAMPLED_SLOTS = 100

@@ -5,9 +5,9 @@ import re
 import mlx.core as mx
 import mlx.nn as nn
 
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._module import Module
-from captiond.models._wav2vec2.config import Config
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.module import Module
+from captiond.models.wav2vec2.config import Config
 
 _GROUP_NORM_EPSILON = 1e-5
 _POSITION = "wav2vec2.encoder.pos_conv_embed.conv."

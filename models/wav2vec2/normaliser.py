@@ -6,9 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from captiond.decoder._types import Floats
-from captiond.models._types import SAMPLE_RATE
-from captiond.models._wav2vec2.config import Config
+from captiond.decoder.types import Floats
+from captiond.models.types import SAMPLE_RATE
+from captiond.models.wav2vec2.config import Config
 
 _MEMORY_SAMPLES = 30 * SAMPLE_RATE
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from captiond.decoder._types import Floats
-from captiond.models._wav2vec2.config import Config
+from captiond.decoder.types import Floats
+from captiond.models.wav2vec2.config import Config
 
 
 class PositionSums:

@@ -4,7 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 
 _CLOSE_CALL = 3.0  # in log-probability: the runner-up has at least a twentieth of the winner's
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from captiond.errors import ModelError
-from captiond.models._checkpoint import Checkpoint
+from captiond.models.checkpoint import Checkpoint
 
 HOP_SAMPLES = 160
 FRAME_SAMPLES = 2 * HOP_SAMPLES

@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 from captiond.models.whisper.encoder import EncodedAudio
 from captiond.models.whisper.steps import Steps
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from captiond.decoder._types import Floats
-from captiond.models._runtime import Array
+from captiond.decoder.types import Floats
+from captiond.models.backends.runtime import Array
 from captiond.models.whisper.config import FRAME_SAMPLES
 from captiond.models.whisper.features import log_mel, normalise
 from captiond.models.whisper.steps import Steps

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 from captiond.models.mel import mel_filters
 from captiond.models.whisper.config import HOP_SAMPLES
 

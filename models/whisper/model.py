@@ -1,7 +1,7 @@
 """A loaded Whisper checkpoint."""
 
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._runtime import Runtime
+from captiond.models.backends.runtime import Runtime
+from captiond.models.checkpoint import Checkpoint
 from captiond.models.whisper.config import FRAME_SAMPLES, read_config
 from captiond.models.whisper.decoder import DecoderTree
 from captiond.models.whisper.encoder import EncodedAudio, WindowEncoder, encode_padding

@@ -3,8 +3,8 @@
 import mlx.core as mx
 import mlx.nn as nn
 
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._module import Module
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.module import Module
 from captiond.models.whisper.config import Config
 
 

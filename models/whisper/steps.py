@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._runtime import Input, Inputs, Runtime, Step
+from captiond.models.backends.runtime import Input, Inputs, Runtime, Step
+from captiond.models.checkpoint import Checkpoint
 from captiond.models.whisper.config import Config
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from captiond.decoder._types import Alphabet
+from captiond.decoder.types import Alphabet
 from captiond.errors import ModelError
-from captiond.models._checkpoint import Checkpoint
+from captiond.models.checkpoint import Checkpoint
 from captiond.models.whisper.config import Config
 from captiond.models.whisper.languages import LANGUAGES, whisper_code
 

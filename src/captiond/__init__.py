@@ -1,13 +1,19 @@
-"""Live classroom captions, recognised on your own computer. See docs/python.md."""
+"""Live classroom captions, recognised on your own computer. See docs/programmers/python.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from captiond.decoder._config import Beam, Greedy
-    from captiond.streaming._model import Model, from_pretrained
-    from captiond.streaming._sentences import DecodingConfig, Sentence, SentenceConfig, Token, Transcription
-    from captiond.streaming._stream import Stream
+    from captiond.decoder.config import Beam, Greedy
+    from captiond.streaming.model import Model, from_pretrained
+    from captiond.streaming.stream import Stream
+    from captiond.streaming.text.sentences import (
+        DecodingConfig,
+        Sentence,
+        SentenceConfig,
+        Token,
+        Transcription,
+    )
 
 __all__ = [
     "Beam",
@@ -22,7 +28,7 @@ __all__ = [
     "from_pretrained",
 ]
 
-_HOMES = ("decoder._config", "streaming._sentences", "streaming._stream", "streaming._model")
+_HOMES = ("decoder.config", "streaming.text.sentences", "streaming.stream", "streaming.model")
 
 
 def __getattr__(name: str) -> object:

@@ -1,3 +1,3 @@
-from captiond._cli import main
+from captiond.cli import main
 
 main()

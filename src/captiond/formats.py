@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from captiond._lines import may_break, pieces, width
+from captiond.lines import may_break, pieces, width
 from captiond.protocol import Final, Word
 
 Format = Literal["txt", "srt", "vtt", "json"]

@@ -1,4 +1,4 @@
-"""The events of protocol 1, as they travel over WebSockets and MQTT. See docs/protocol.md."""
+"""The events of protocol 1, as they travel over WebSockets and MQTT. See docs/reference/protocol.md."""
 
 from typing import Literal, TypeAlias, get_args
 

@@ -9,8 +9,8 @@ from collections import deque
 
 import numpy as np
 
-from captiond.decoder._types import Floats
-from captiond.streaming._voice import BLOCK_SAMPLES, VoiceDetector
+from captiond.decoder.types import Floats
+from captiond.streaming.audio.voice import BLOCK_SAMPLES, VoiceDetector
 
 # A detector needs a moment to be sure. While nobody speaks, output lags by this much, so that a change of
 # channel still catches the first word. During speech it does not lag.

@@ -3,10 +3,10 @@
 import numpy as np
 import soxr
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 from captiond.errors import AudioError, UsageError
-from captiond.models._types import SAMPLE_RATE
-from captiond.streaming._channels import SpeechChannel
+from captiond.models.types import SAMPLE_RATE
+from captiond.streaming.audio.channels import SpeechChannel
 
 
 class Conditioner:

@@ -11,11 +11,11 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 from captiond.errors import AudioError, UsageError
-from captiond.models._types import SAMPLE_RATE
-from captiond.streaming._conditioning import Conditioner
-from captiond.streaming._truncation import declared_seconds, is_cut_short
+from captiond.models.types import SAMPLE_RATE
+from captiond.streaming.audio.conditioning import Conditioner
+from captiond.streaming.audio.truncation import declared_seconds, is_cut_short
 
 # Codecs pad and trim, and containers round their times: differences below this are not lost audio.
 _SLACK_SECONDS = 0.25

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 from captiond.errors import AudioError
-from captiond.streaming._voice import BLOCK_SAMPLES
+from captiond.streaming.audio.voice import BLOCK_SAMPLES
 
 _LOUDEST = 1e6  # leaves room for floats on the scale of 16-bit samples
 

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 
 BLOCK_SAMPLES = 512  # what Silero takes: 32 ms
 

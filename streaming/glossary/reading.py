@@ -5,7 +5,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from captiond.decoder._scoring.terms import Term
+from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
 
 MAX_TERMS = 20_000

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from captiond.errors import UsageError
 from captiond.models import published
-from captiond.models._parakeet import languages as nvidia
-from captiond.models._types import Head, Pace
+from captiond.models.parakeet import languages as nvidia
+from captiond.models.types import Head, Pace
 from captiond.models.whisper import languages as whisper
 from captiond.streaming.languages import AUTO, primary
 from captiond.streaming.selection.timing import Work

@@ -8,16 +8,16 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Protocol
 
-from captiond._progress import progress, say
 from captiond.errors import ModelError
-from captiond.models._hub import cached_folder
-from captiond.models._load import LoadedModel
-from captiond.models._onnx.conversions import remove_conversions
-from captiond.models._runtime import plan_runtime
-from captiond.models._types import Pace, Precision
+from captiond.models.backends.onnx.conversions import remove_conversions
+from captiond.models.backends.runtime import plan_runtime
 from captiond.models.faults import DiskFullError, OfflineError, TransientError
-from captiond.streaming._options import Recognition
+from captiond.models.hub import cached_folder
+from captiond.models.load import LoadedModel
+from captiond.models.types import Pace, Precision
+from captiond.progress import progress, say
 from captiond.streaming.languages import normalise
+from captiond.streaming.options import Recognition
 from captiond.streaming.selection.candidates import Candidate, list_candidates
 from captiond.streaming.selection.record import Outcome, Trial, Workload, read_record
 from captiond.streaming.selection.requirements import require_room

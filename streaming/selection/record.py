@@ -10,10 +10,10 @@ from typing import Literal
 
 import msgspec
 
-from captiond._folders import cache_folder
-from captiond.models._runtime import RuntimePlan
-from captiond.models._types import Pace, Precision
+from captiond.folders import cache_folder
+from captiond.models.backends.runtime import RuntimePlan
 from captiond.models.published import REVISIONS
+from captiond.models.types import Pace, Precision
 from captiond.streaming.selection.self_check import Check
 from captiond.streaming.selection.timing import Speed
 

@@ -1,7 +1,7 @@
 """Whether a candidate would fit on this computer, asked before its gigabytes are downloaded."""
 
-from captiond.models._onnx.conversions import conversions_folder
-from captiond.models._runtime import RuntimePlan
+from captiond.models.backends.onnx.conversions import conversions_folder
+from captiond.models.backends.runtime import RuntimePlan
 from captiond.models.resources import (
     CONVERSION_BYTES,
     folder_bytes,

@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from captiond._progress import progress
-from captiond._sample import LECTURE, TRANSCRIPT
-from captiond.decoder._config import Greedy
-from captiond.decoder._types import Floats
+from captiond.decoder.config import Greedy
+from captiond.decoder.types import Floats
 from captiond.errors import ModelError
-from captiond.models._load import LoadedModel
-from captiond.models._types import SAMPLE_RATE, Pace
+from captiond.models.load import LoadedModel
+from captiond.models.types import SAMPLE_RATE, Pace
+from captiond.progress import progress
 from captiond.protocol import Final
-from captiond.streaming._reading import Recipe
-from captiond.streaming._recording import read_words
-from captiond.streaming._stream import Stream
-from captiond.streaming._word_errors import plain_words, word_errors
-from captiond.streaming._words import join_words
+from captiond.sample import LECTURE, TRANSCRIPT
+from captiond.streaming.recording import read_words
 from captiond.streaming.selection.timing import Stopwatch
+from captiond.streaming.stream import Stream
+from captiond.streaming.text.word_errors import plain_words, word_errors
+from captiond.streaming.text.words import join_words
+from captiond.streaming.word_reader import Recipe
 
 WORDS = len(plain_words(TRANSCRIPT))
 MOST_ERRORS = WORDS // 4
@@ -47,7 +47,7 @@ def self_check(loaded: LoadedModel, pace: Pace, limit: float) -> Check:
 
 
 def _run(loaded: LoadedModel, pace: Pace, limit: float) -> Check:
-    from captiond.streaming._media import read_audio
+    from captiond.streaming.audio.media import read_audio
 
     blocks = list(read_audio(LECTURE))
     seconds = sum(map(len, blocks)) / SAMPLE_RATE

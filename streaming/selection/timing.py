@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import psutil
 
 from captiond.models import probe
-from captiond.models._runtime import RuntimePlan
+from captiond.models.backends.runtime import RuntimePlan
 
 # The share of the whole computer that other programs must take before a timing is doubted.
 _BUSY_SHARE = 0.2

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from captiond.models._types import SAMPLE_RATE
+from captiond.models.types import SAMPLE_RATE
 from captiond.protocol import Final, Partial, Word
-from captiond.streaming._prose import Casing, ends_sentence, is_closing_mark, with_mark
-from captiond.streaming._words import TimedWord, geometric_mean, join_words
+from captiond.streaming.text.casing import Casing, ends_sentence, is_closing_mark, with_mark
+from captiond.streaming.text.words import TimedWord, geometric_mean, join_words
 
 _MAX_CHARACTERS = 84  # two lines
 _MAX_SAMPLES = int(6.5 * SAMPLE_RATE)

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from captiond.decoder._types import Alphabet
-from captiond.streaming._words import TimedWord
+from captiond.decoder.types import Alphabet
+from captiond.streaming.text.words import TimedWord
 
 _SENTENCE_END = re.compile("[.?!\u2026\u3002\uff01\uff1f\u061f\u0964][\"')\\]\u00bb\u201d\u2019]*$")
 _ABBREVIATION = re.compile(r"(?i:mr|mrs|ms|dr|prof|st|vs|fig|eq|cf|(\w\.)+\w)\.|[A-HJ-Z]\.")

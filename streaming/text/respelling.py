@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from captiond.decoder._scoring.folding import fold
-from captiond.decoder._scoring.terms import Term
-from captiond.streaming._prose import ends_sentence
-from captiond.streaming._words import TimedWord, geometric_mean
+from captiond.decoder.scoring.folding import fold
+from captiond.decoder.scoring.terms import Term
+from captiond.streaming.text.casing import ends_sentence
+from captiond.streaming.text.words import TimedWord, geometric_mean
 
 _POSSESSIVE = "'s"
 _OPENING_MARKS, _CLOSING_MARKS = re.compile(r"^\W*"), re.compile(r"\W*$")

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from captiond.decoder._config import Beam, Greedy
+from captiond.decoder.config import Beam, Greedy
 from captiond.errors import AudioError, UsageError
-from captiond.models._types import SAMPLE_RATE
-from captiond.streaming._captions import seconds
-from captiond.streaming._prose import Casing, ends_sentence, is_closing_mark, with_mark
-from captiond.streaming._words import TimedWord, geometric_mean, join_words
+from captiond.models.types import SAMPLE_RATE
+from captiond.streaming.text.captions import seconds
+from captiond.streaming.text.casing import Casing, ends_sentence, is_closing_mark, with_mark
+from captiond.streaming.text.words import TimedWord, geometric_mean, join_words
 
 # Without punctuation, pauses are all there is to go by.
 _UNPUNCTUATED_GAP_S = 0.6

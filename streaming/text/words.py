@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from captiond.decoder._scoring.folding import UNSPACED
+from captiond.decoder.scoring.folding import UNSPACED
 
 # Thai and Lao write these vowels before their consonant, and those after it.
 _LEADING_VOWELS = "\u0e40\u0e41\u0e42\u0e43\u0e44\u0ec0\u0ec1\u0ec2\u0ec3\u0ec4"

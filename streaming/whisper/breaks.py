@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from rich.cells import cell_len
 
-from captiond.models._types import SAMPLE_RATE
-from captiond.streaming._prose import ends_sentence
-from captiond.streaming._words import TimedWord, join_words
+from captiond.models.types import SAMPLE_RATE
 from captiond.streaming.languages import primary
+from captiond.streaming.text.casing import ends_sentence
+from captiond.streaming.text.words import TimedWord, join_words
 
 # Sizes are in columns; a slow speaker's seconds count as columns too.
 _LARGEST = 84  # two lines

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from captiond.decoder._scoring.folding import fold
-from captiond.models._types import SAMPLE_RATE
-from captiond.streaming._prose import ends_sentence
-from captiond.streaming._words import TimedWord
+from captiond.decoder.scoring.folding import fold
+from captiond.models.types import SAMPLE_RATE
+from captiond.streaming.text.casing import ends_sentence
+from captiond.streaming.text.words import TimedWord
 
 # So much speech without a word means that the decoder has skipped it, or has stopped early.
 _SKIPPED = int(1.7 * SAMPLE_RATE)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 
 _FFT_SAMPLES, _HOP = 512, 256
 _BINS = _FFT_SAMPLES // 2 + 1

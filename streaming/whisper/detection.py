@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from captiond.models._types import SAMPLE_RATE
+from captiond.models.types import SAMPLE_RATE
 from captiond.models.whisper.languages import whisper_code
 
 _PLAIN = 0.8  # the probability at which a reading counts for a language

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from captiond.decoder._types import Floats
-from captiond.models._types import Latency, Tempo
+from captiond.decoder.types import Floats
+from captiond.models.types import Latency, Tempo
 from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final, Partial
-from captiond.streaming._captions import Captions
-from captiond.streaming._prose import ends_sentence
-from captiond.streaming._reading import Recipe
-from captiond.streaming._voice import BLOCK_SAMPLES
-from captiond.streaming._words import TimedWord
+from captiond.streaming.audio.voice import BLOCK_SAMPLES
+from captiond.streaming.text.captions import Captions
+from captiond.streaming.text.casing import ends_sentence
+from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.breaks import find_break, leads_on, splits_term
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.window import Window, samples
+from captiond.streaming.word_reader import Recipe
 
 Events = list[Partial | Final]
 

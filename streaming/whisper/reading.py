@@ -6,14 +6,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._scoring.folding import UNSPACED
-from captiond.decoder._scoring.guide import Guide
 from captiond.decoder.attention.search import Mask, Rules, search
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.folding import UNSPACED
 from captiond.models.whisper.decoder import ROOT
 from captiond.models.whisper.encoder import EncodedAudio
 from captiond.models.whisper.model import Whisper
-from captiond.streaming._words import TimedToken, TimedWord, WordBuilder, geometric_mean
+from captiond.streaming.text.words import TimedToken, TimedWord, WordBuilder, geometric_mean
 from captiond.streaming.whisper.alignment import token_spans
 from captiond.streaming.whisper.script import in_script
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from captiond.decoder._types import Floats
-from captiond.streaming._words import TimedWord
+from captiond.decoder.types import Floats
+from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.breaks import splits_term
 from captiond.streaming.whisper.window import Window, samples
 

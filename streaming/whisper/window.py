@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from captiond.decoder._config import Beam
-from captiond.decoder._types import Floats
-from captiond.models._types import SAMPLE_RATE
+from captiond.decoder.config import Beam
+from captiond.decoder.types import Floats
+from captiond.models.types import SAMPLE_RATE
 from captiond.models.whisper.model import Whisper
-from captiond.streaming._prose import ends_sentence
-from captiond.streaming._reading import Recipe
-from captiond.streaming._respelling import Respeller
-from captiond.streaming._voice import BLOCK_SAMPLES, SpeechLog
-from captiond.streaming._words import TimedWord
+from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
+from captiond.streaming.text.casing import ends_sentence
+from captiond.streaming.text.respelling import Respeller
+from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.derailment import find_repeat, find_skip, find_soundless
 from captiond.streaming.whisper.dereverberation import Dereverberator
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.reading import Reading, token_ids
+from captiond.streaming.word_reader import Recipe
 
 
 def samples(seconds: float) -> int:

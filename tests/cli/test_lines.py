@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond._formats import render
-from captiond._lines import width, wrap
+from captiond.formats import render
+from captiond.lines import width, wrap
 from captiond.protocol import Final, Word
 
 TEXTS = {

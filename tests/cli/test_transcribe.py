@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from captiond._cli import _run
+from captiond.cli import _run
 from tests.support import tiny
 
 LINE = f"{tiny.SENTENCE_TEXT}\n"

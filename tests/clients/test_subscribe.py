@@ -8,7 +8,7 @@ import pytest
 import trustme
 from msgspec.structs import replace
 
-from captiond.clients import _subscribe, subscribe
+from captiond.clients import subscribe, subscription
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Correction, Final, Heartbeat, Hello, Status
 from tests.clients.script import final, hello, scripted
@@ -19,7 +19,7 @@ LIVE, END = Status("listening"), Status("ended")
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(_subscribe, "FIRST_RETRY_S", 0.01)
+    monkeypatch.setattr(subscription, "FIRST_RETRY_S", 0.01)
 
 
 async def read(url, **options):
@@ -106,7 +106,7 @@ async def test_yields_each_correction_once():
 
 
 async def test_leaves_a_connection_that_has_gone_silent(monkeypatch):
-    monkeypatch.setattr(_subscribe, "SILENCE_S", 0.5)
+    monkeypatch.setattr(subscription, "SILENCE_S", 0.5)
     async with scripted([hello(), final(1)], *[[hello(2), final(1), final(2), END]] * 5) as (address, _):
         assert numbers(await read(address)) == [1, 2]
 
@@ -173,6 +173,6 @@ async def test_checks_the_certificate(room):
 
 
 def test_loads_no_recogniser():
-    probe = "import sys, captiond.clients, captiond.clients._terminal; print(*sys.modules)"
+    probe = "import sys, captiond.clients, captiond.clients.terminal; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True)
     assert not {"mlx", "onnxruntime", "av"} & set(loaded.stdout.split())

@@ -7,7 +7,7 @@ from asyncio.subprocess import PIPE
 import pytest
 from rich.console import Console
 
-from captiond.clients._terminal import show
+from captiond.clients.terminal import show
 from captiond.protocol import Correction, Partial, Status
 from tests.clients.script import final, hello, scripted
 

@@ -3,6 +3,9 @@ import sys
 
 import pytest
 
+from tests.support.mosquitto import Mosquitto
+from tests.support.pulse import PulseAudio
+
 
 @pytest.fixture(autouse=True)
 def patient_pipe(monkeypatch):
@@ -39,3 +42,44 @@ def config(tmp_path):
         return "--config", tmp_path / "my settings.toml"
 
     return write
+
+
+@pytest.fixture
+def pulse(monkeypatch):
+    """A sound server that this process, and so any that it starts, will use."""
+    with PulseAudio() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+async def broker(tmp_path):
+    async with Mosquitto(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def settings_file(tmp_path):
+    """Write settings, and return the flags that name them."""
+
+    def write(text):
+        path = tmp_path / "outputs.toml"
+        path.write_text(text)
+        return "--config", path
+
+    return write
+
+
+@pytest.fixture
+def shown():
+    """Read a console on to an output that has these fields, and return it."""
+
+    async def find(console, **fields):
+        while True:
+            for output in console.state["outputs"]:
+                if fields.items() <= output.items():
+                    return output
+            await console.next("console")
+
+    return find

@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager, suppress
 
 import pytest
 
-from captiond.daemon import _clock
+from captiond.daemon.storage import clock as clock_module
 from tests.support import scripted
 from tests.support.daemon import Daemon, seed_lecture, until
 from tests.support.scripted import RATE, silence, speech
@@ -234,7 +234,7 @@ async def test_one_room_with_a_bad_input_and_glossary_leaves_the_other_running(t
 def test_a_jumping_wall_clock_ages_no_transcript(monkeypatch, jump_s):
     before = time.time()
     monkeypatch.setattr(time, "time", lambda: before + jump_s)
-    assert _clock.earliest() < before + 3600 and _clock.latest() > before - 3600
+    assert clock_module.earliest() < before + 3600 and clock_module.latest() > before - 3600
 
 
 async def test_a_pipe_that_ran_ahead_and_then_stalls_does_not_move_the_clock(tmp_path):

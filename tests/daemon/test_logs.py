@@ -6,7 +6,7 @@ import pytest
 
 SCRIPT = """
 import logging
-from captiond.daemon._logs import start_logging
+from captiond.daemon.logs import start_logging
 start_logging()
 logging.getLogger("captiond").warning("one\\ntwo")
 """

@@ -6,7 +6,7 @@ import sys
 
 import jiwer
 
-from captiond._sample import TRANSCRIPT
+from captiond.sample import TRANSCRIPT
 from tests.support import tiny
 from tests.support.daemon import Daemon
 from tests.support.scripted import silence

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from captiond._cli import main
-from captiond.models._hub import open_checkpoint
+from captiond.cli import main
+from captiond.models.hub import open_checkpoint
 from captiond.models.published import NEMOTRON_ENGLISH, WAV2VEC2
 from captiond.models.resources import folder_bytes
 from captiond.streaming.selection.timing import Speed

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from captiond.errors import ModelError
-from captiond.models._hub import open_checkpoint
 from captiond.models.faults import DiskFullError, OfflineError, TransientError
+from captiond.models.hub import open_checkpoint
 from captiond.models.published import NEMOTRON_ENGLISH, REVISIONS
 from captiond.models.resources import folder_bytes
 from tests.support import tiny

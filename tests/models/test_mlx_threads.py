@@ -7,8 +7,8 @@ import mlx.core as mx
 import numpy as np
 import psutil
 
-from captiond.models._mlx_runtime import MlxRuntime
-from captiond.models._module import Module
+from captiond.models.backends.mlx import MlxRuntime
+from captiond.models.module import Module
 
 
 class Doubling(Module):

@@ -10,8 +10,8 @@ import pytest
 
 import captiond
 from captiond import Beam, DecodingConfig, Greedy, SentenceConfig, from_pretrained
-from captiond._sample import LECTURE, TRANSCRIPT
 from captiond.errors import AudioError, ModelError, UsageError
+from captiond.sample import LECTURE, TRANSCRIPT
 from tests.support import tiny
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from captiond import Greedy
-from captiond.decoder._types import Alphabet
-from captiond.models._types import Encoded
-from captiond.streaming._reading import Recipe
-from captiond.streaming._stream import Stream
+from captiond.decoder.types import Alphabet
+from captiond.models.types import Encoded
+from captiond.streaming.stream import Stream
+from captiond.streaming.word_reader import Recipe
 
 SYMBOLS = "- ab"
 

@@ -8,9 +8,9 @@ import pytest
 from captiond import Beam, DecodingConfig
 from captiond.errors import AudioError, UsageError
 from captiond.protocol import Final
-from captiond.streaming._glossary_file import parse_glossary
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
+from captiond.streaming.glossary.reading import parse_glossary
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
 from tests.support import tiny
 from tests.support.streams import finals, heard, not_speech, run
 

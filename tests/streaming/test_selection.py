@@ -8,15 +8,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from captiond._sample import TRANSCRIPT
-from captiond.daemon._doctor.recognition import judge_choice
+from captiond.daemon.doctor.recognition import judge_choice
 from captiond.errors import ModelError, UsageError
 from captiond.models import resources
-from captiond.models._hub import open_checkpoint
-from captiond.models._load import LoadedModel
-from captiond.models._runtime import RuntimePlan, plan_runtime
+from captiond.models.backends.runtime import RuntimePlan, plan_runtime
 from captiond.models.cache import list_cached
 from captiond.models.faults import DiskFullError, OfflineError, TransientError
+from captiond.models.hub import open_checkpoint
+from captiond.models.load import LoadedModel
 from captiond.models.published import (
     NEMOTRON_3_5,
     NEMOTRON_ENGLISH,
@@ -29,7 +28,8 @@ from captiond.models.published import (
     WHISPER_TINY,
     WHISPER_TURBO,
 )
-from captiond.streaming._options import Recognition
+from captiond.sample import TRANSCRIPT
+from captiond.streaming.options import Recognition
 from captiond.streaming.selection import choose, timing
 from captiond.streaming.selection.record import read_record
 from captiond.streaming.selection.timing import Speed
@@ -115,7 +115,7 @@ def hub(tmp_path, monkeypatch):
 def start(hub, monkeypatch):
     monkeypatch.setattr(resources, "available_memory", lambda: 64e9)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=64e9))
-    monkeypatch.setattr("captiond.streaming._voice.VoiceDetector.probability", lambda *_: np.float32(1))
+    monkeypatch.setattr("captiond.streaming.audio.voice.VoiceDetector.probability", lambda *_: np.float32(1))
     monkeypatch.setattr(choose, "plan_runtime", lambda *_, live: RuntimePlan("onnx", "int8", lanes=2))
 
     def start(computer, live=True, languages=(), **options):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from captiond.streaming._fit import Fit
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
+from captiond.streaming.load_monitor import Fit
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
 from tests.support import tiny
 from tests.support.models import WAV2VEC2_FIXTURES
 from tests.support.parakeet import FIXTURES

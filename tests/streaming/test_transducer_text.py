@@ -8,12 +8,12 @@ import pytest
 from tokenizers import Tokenizer
 
 from captiond import Beam, Greedy
-from captiond.models._parakeet.vocabulary import make_alphabet
-from captiond.models._types import Encoded
+from captiond.models.parakeet.vocabulary import make_alphabet
+from captiond.models.types import Encoded
 from captiond.protocol import Final
-from captiond.streaming._glossary_file import parse_glossary
-from captiond.streaming._reading import Recipe
-from captiond.streaming._stream import RoomStream
+from captiond.streaming.glossary.reading import parse_glossary
+from captiond.streaming.stream import RoomStream
+from captiond.streaming.word_reader import Recipe
 from tests.support.published import tokenizer_file
 from tests.support.transducers import RNNT, ScriptedTransducer
 
@@ -26,7 +26,7 @@ QUESTION = {4: " Is", 10: " it", 16: " hot"}
 @pytest.fixture(autouse=True)
 def any_sound_is_speech(monkeypatch):
     monkeypatch.setattr(
-        "captiond.streaming._voice.VoiceDetector.probability", lambda _, block: float(block.any())
+        "captiond.streaming.audio.voice.VoiceDetector.probability", lambda _, block: float(block.any())
     )
 
 

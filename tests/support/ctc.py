@@ -4,7 +4,7 @@ import string
 
 import numpy as np
 
-from captiond.decoder._types import Alphabet
+from captiond.decoder.types import Alphabet
 
 # The blank is last, so that token 0 is a letter.
 LETTERS = Alphabet((*string.ascii_uppercase, "'", " ", ""), blank=28)

@@ -22,7 +22,7 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.asyncio.client import connect
 
-from captiond.daemon._store import FILE_NAME, FinalRow, LectureRow, RoomRow, Store
+from captiond.daemon.storage.store import FILE_NAME, FinalRow, LectureRow, RoomRow, Store
 from captiond.protocol import Final, Lecture
 from tests.support import scripted
 

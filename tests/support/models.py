@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from captiond.models._hub import open_checkpoint
-from captiond.models._load import load_model
-from captiond.models._runtime import open_runtime
+from captiond.models.backends.runtime import open_runtime
+from captiond.models.hub import open_checkpoint
+from captiond.models.load import load_model
 
 WAV2VEC2_FIXTURES = Path(__file__).parents[1] / "fixtures/wav2vec2"
 

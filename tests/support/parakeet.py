@@ -9,11 +9,11 @@ from pathlib import Path
 import mlx.core as mx
 import numpy as np
 
-from captiond.decoder._config import Greedy
-from captiond.decoder._open import open_search
-from captiond.models import _parakeet
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._runtime import open_runtime
+from captiond.decoder.config import Greedy
+from captiond.decoder.factory import open_search
+from captiond.models import parakeet
+from captiond.models.backends.runtime import open_runtime
+from captiond.models.checkpoint import Checkpoint
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "parakeet"
 AUDIO = np.load(FIXTURES / "audio.npy").astype(np.float32) / 32768
@@ -22,10 +22,10 @@ CHECKPOINTS = sorted(path.parent.name for path in FIXTURES.glob("*/config.json")
 
 def load(folder, backend="mlx", precision="float32", head="auto"):
     checkpoint = Checkpoint(folder.name, folder)
-    assert _parakeet.recognises(checkpoint.config)
+    assert parakeet.recognises(checkpoint.config)
     runtime = open_runtime(checkpoint, backend, precision, live=True)
     # The libraries that it is compared with add no silence at the end.
-    return replace(_parakeet.load(checkpoint, runtime, head=head), tail_frames=0)
+    return replace(parakeet.load(checkpoint, runtime, head=head), tail_frames=0)
 
 
 @cache

@@ -139,14 +139,14 @@ def wall_clock(real=time.time):
 
 
 if __name__ == "__main__":
-    from captiond._cli import main
+    from captiond.cli import main
 
     if "SCRIPTED_STALL_S" in os.environ:
-        from captiond.daemon._sources import pipe
+        from captiond.daemon.audio.sources import pipe
 
         assert pipe._STALL_SECONDS
         pipe._STALL_SECONDS = float(os.environ["SCRIPTED_STALL_S"])
     if "SCRIPTED_CLOCK" in os.environ:
         time.time = wall_clock
-    sys.modules["captiond.streaming._recogniser"] = sys.modules[__name__]
+    sys.modules["captiond.streaming.recogniser"] = sys.modules[__name__]
     main()

@@ -4,8 +4,8 @@ import string
 
 import numpy as np
 
-from captiond.decoder._types import Alphabet
-from captiond.models._types import Encoded
+from captiond.decoder.types import Alphabet
+from captiond.models.types import Encoded
 
 FRAME = 320
 LETTERS = ("", " ", *string.ascii_uppercase, "'")

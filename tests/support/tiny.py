@@ -6,7 +6,7 @@ from pathlib import Path
 import jiwer
 import soundfile
 
-from captiond.streaming._word_errors import plain_words
+from captiond.streaming.text.word_errors import plain_words
 
 TINY = Path(__file__).parents[1] / "fixtures" / "tiny"
 RNNT, TDT = TINY / "rnnt", TINY / "tdt"

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from captiond.decoder._open import open_search
-from captiond.decoder._types import Alphabet, Emission
+from captiond.decoder.factory import open_search
+from captiond.decoder.types import Alphabet, Emission
 
 FRAME_SECONDS = 0.08
 RNNT, TDT = (), (0, 1, 2, 3, 4)

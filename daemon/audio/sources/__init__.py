@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from captiond.daemon._source import Source
+from captiond.daemon.audio.types import Source
 from captiond.errors import UsageError
 
 # Names of devices hold spaces, colons and even slashes, but do not begin or end as paths do.
@@ -31,13 +31,13 @@ def open_source(name: str, channel: int | None = None) -> Source:
         raise UsageError(f"there is no channel {channel}; channels count from 1")
     # Imported by kind, so that a microphone does not wait for FFmpeg to load.
     if name == "-":
-        from captiond.daemon._sources.pipe import Pipe
+        from captiond.daemon.audio.sources.pipe import Pipe
 
         return Pipe(channel)
     if is_file(name):
-        from captiond.daemon._sources.recording import Recording
+        from captiond.daemon.audio.sources.recording import Recording
 
         return Recording(Path(os.path.expanduser(name)), channel)  # noqa: PTH111
-    from captiond.daemon._sources.microphone import Microphone
+    from captiond.daemon.audio.sources.microphone import Microphone
 
     return Microphone(name, channel)

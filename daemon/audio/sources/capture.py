@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from captiond.daemon._sources import portaudio
+from captiond.daemon.audio.sources import portaudio
 from captiond.errors import AudioError
 
 if TYPE_CHECKING:
-    from captiond.decoder._types import Floats
+    from captiond.decoder.types import Floats
 
 logger = logging.getLogger(__name__)
 

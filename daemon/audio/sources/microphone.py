@@ -8,13 +8,13 @@ from typing import NoReturn, TypeVar
 
 import numpy as np
 
-from captiond.daemon._source import AudioSink
-from captiond.daemon._sources.capture import ANSWER_SECONDS, NO_ANSWER, Capture, Device, capture
-from captiond.daemon._thread import in_thread
-from captiond.decoder._types import Floats
+from captiond.daemon.audio.sources.capture import ANSWER_SECONDS, NO_ANSWER, Capture, Device, capture
+from captiond.daemon.audio.types import AudioSink
+from captiond.daemon.threads import in_thread
+from captiond.decoder.types import Floats
 from captiond.errors import AudioError, CaptiondError
-from captiond.models._types import SAMPLE_RATE
-from captiond.streaming._conditioning import Conditioner, check_channel
+from captiond.models.types import SAMPLE_RATE
+from captiond.streaming.audio.conditioning import Conditioner, check_channel
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from contextlib import closing
 
 import numpy as np
 
-from captiond.daemon._source import AudioSink
-from captiond.daemon._thread import in_thread
+from captiond.daemon.audio.types import AudioSink
+from captiond.daemon.threads import in_thread
 from captiond.errors import AudioError, UsageError
 
 _READ_BYTES = 16_000  # half a second

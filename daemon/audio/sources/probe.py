@@ -1,9 +1,9 @@
-"""`python -m captiond.daemon._sources.probe`: exits with 0 if there is a microphone, or says why not."""
+"""`python -m captiond.daemon.audio.sources.probe`: exits with 0 if there is a microphone, or says why not."""
 
 import asyncio
 import sys
 
-from captiond.daemon._sources.capture import record
+from captiond.daemon.audio.sources.capture import record
 from captiond.errors import AudioError
 
 # Devices can be listed that do not open, or that only pretend. Listening finds them out.

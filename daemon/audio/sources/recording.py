@@ -5,10 +5,10 @@ from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
 
-from captiond.daemon._source import AudioSink
-from captiond.daemon._thread import Worker
-from captiond.models._types import SAMPLE_RATE
-from captiond.streaming._media import read_audio
+from captiond.daemon.audio.types import AudioSink
+from captiond.daemon.threads import Worker
+from captiond.models.types import SAMPLE_RATE
+from captiond.streaming.audio.media import read_audio
 
 _BLOCK_SAMPLES = 512
 

@@ -16,11 +16,11 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 from urllib.parse import urlsplit
 
-from captiond._lines import wrap
-from captiond.daemon._output import OutputRoom, OutputStatus
-from captiond.daemon._outputs.memory import Memory
-from captiond.daemon._site.gate import is_loopback
-from captiond.daemon._thread import in_thread
+from captiond.daemon.outputs.state import Memory
+from captiond.daemon.outputs.types import OutputRoom, OutputStatus
+from captiond.daemon.threads import in_thread
+from captiond.daemon.web.access import is_loopback
+from captiond.lines import wrap
 from captiond.protocol import Correction, Event, Final, Status
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from captiond.daemon._outputs.meeting import Line, Meeting
+from captiond.daemon.outputs.meetings.meeting import Line, Meeting
 
 
 class Teams(Meeting):

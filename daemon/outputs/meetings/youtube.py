@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import ClassVar
 
-from captiond.daemon._outputs.meeting import Line, Meeting, with_query
+from captiond.daemon.outputs.meetings.meeting import Line, Meeting, with_query
 
 
 class YouTube(Meeting):

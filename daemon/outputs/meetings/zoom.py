@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from captiond.daemon._outputs.meeting import Line, Meeting, Trouble, with_query
+from captiond.daemon.outputs.meetings.meeting import Line, Meeting, Trouble, with_query
 
 if TYPE_CHECKING:
     import httpx

@@ -4,9 +4,9 @@ import asyncio
 import time
 from contextlib import suppress
 
-from captiond.daemon._output import OutputRoom
-from captiond.daemon._outputs.messages import MAX_MESSAGE_BYTES, Announcement, Fetch, History, code_digest
-from captiond.daemon._site.gate import plain_code
+from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES, Announcement, Fetch, History, code_digest
+from captiond.daemon.outputs.types import OutputRoom
+from captiond.daemon.web.access import plain_code
 from captiond.protocol import VERSION, Correction, Event, Final, Lecture, encode
 
 _PAGE_FINALS = 100

@@ -17,9 +17,9 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from captiond.daemon._outputs.broker import Broker, MqttSettings
-from captiond.daemon._outputs.messages import MAX_MESSAGE_BYTES
-from captiond.daemon._thread import in_thread
+from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES
+from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
+from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError
 
 log = logging.getLogger("captiond")

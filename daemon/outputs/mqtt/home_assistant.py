@@ -5,8 +5,8 @@ from importlib.metadata import version
 
 import msgspec
 
-from captiond.daemon._output import OutputRoom
-from captiond.daemon._site.feed import Feed
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.outputs.types import OutputRoom
 
 _EXPIRES_S = 15
 _PROBLEM = "{{ 'ON' if value_json.state in ['no-audio', 'lagging', 'offline'] else 'OFF' }}"

@@ -9,14 +9,14 @@ from contextlib import suppress
 import aiomqtt
 import msgspec
 
-from captiond.daemon import _commands as commands
-from captiond.daemon._output import OutputRoom, OutputStatus
-from captiond.daemon._outputs import home_assistant
-from captiond.daemon._outputs.broker import Broker, MqttSettings
-from captiond.daemon._outputs.connection import Connection, Denied, Line
-from captiond.daemon._outputs.history import Historian
-from captiond.daemon._outputs.memory import Memory
-from captiond.daemon._outputs.messages import ANNOUNCE_EVERY_S, Fetch
+from captiond.daemon import commands
+from captiond.daemon.outputs.mqtt import home_assistant
+from captiond.daemon.outputs.mqtt.backfill import Historian
+from captiond.daemon.outputs.mqtt.connection import Connection, Denied, Line
+from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch
+from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
+from captiond.daemon.outputs.state import Memory
+from captiond.daemon.outputs.types import OutputRoom, OutputStatus
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Correction, Event, Final, Lecture, Partial, Status, encode
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from captiond._folders import cache_folder
+from captiond.folders import cache_folder
 
 _LABEL_FILE = "label.json"
 _KEEP_UNUSED_S = 60 * 86_400

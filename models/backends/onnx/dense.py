@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from captiond.models._onnx.graph import Graph
+from captiond.models.backends.onnx.graph import Graph
 
 # Below this, quantising the input costs more than it saves; it also spares the output layers of small heads.
 _MIN_QUANTISED_WEIGHTS = 1 << 16

@@ -10,7 +10,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from captiond.models._onnx.trace import Tensor
+from captiond.models.backends.onnx.trace import Tensor
 
 GRAPH_FILE = "graph.onnx"
 _WEIGHTS_FILE = "weights.bin"

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from captiond.models._onnx.trace import Tensor
+from captiond.models.backends.onnx.trace import Tensor
 
 # A pattern is a name, which captures a tensor, or a primitive's name followed by its inputs' patterns.
 Pattern = str | tuple[Any, ...]

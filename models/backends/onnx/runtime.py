@@ -15,12 +15,17 @@ import numpy as np
 import onnxruntime
 from filelock import FileLock
 
-from captiond._progress import Advance, progress
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._onnx.conversions import conversions_folder, remove_disused, source_digest, write_label
-from captiond.models._runtime import Array, Build, Inputs, Step
+from captiond.models.backends.onnx.conversions import (
+    conversions_folder,
+    remove_disused,
+    source_digest,
+    write_label,
+)
+from captiond.models.backends.runtime import Array, Build, Inputs, Step
+from captiond.models.checkpoint import Checkpoint
 from captiond.models.faults import NO_ROOM, DiskFullError, TransientError
 from captiond.models.resources import CONVERSION_BYTES, require_memory, require_space
+from captiond.progress import Advance, progress
 
 
 class OnnxRuntime:
@@ -127,9 +132,9 @@ def _convert(
 ) -> None:
     import mlx.core as mx
 
-    from captiond.models._mlx_runtime import load_network
-    from captiond.models._onnx.trace import trace
-    from captiond.models._onnx.translate import translate
+    from captiond.models.backends.mlx import load_network
+    from captiond.models.backends.onnx.trace import trace
+    from captiond.models.backends.onnx.translate import translate
 
     draft = folder.with_suffix(".draft")
 

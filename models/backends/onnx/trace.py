@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captiond.errors import ModelError
-from captiond.models._runtime import Input, Inputs
+from captiond.models.backends.runtime import Input, Inputs
 
 # Primes, far enough apart that no sum or product of them passes for another.
 _EXAMPLE_SIZES = ((2, 11, 37), (3, 19, 67))

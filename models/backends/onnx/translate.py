@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from captiond._progress import Advance
-from captiond.models._onnx import patterns
-from captiond.models._onnx.dense import dense, stacked
-from captiond.models._onnx.graph import Graph, element_type
-from captiond.models._onnx.trace import Primitive, Size, Tensor, Trace, untranslatable
+from captiond.models.backends.onnx import patterns
+from captiond.models.backends.onnx.dense import dense, stacked
+from captiond.models.backends.onnx.graph import Graph, element_type
+from captiond.models.backends.onnx.trace import Primitive, Size, Tensor, Trace, untranslatable
+from captiond.progress import Advance
 
 _END = np.iinfo(np.int64).max
 _REDUCTIONS = {2: "ReduceSum", 3: "ReduceProd", 4: "ReduceMin", 5: "ReduceMax"}

@@ -9,7 +9,7 @@ from cyclopts.config import Env
 
 from captiond.errors import CaptiondError, UsageError
 
-# Each is the function NAME in the module _cli/NAME.py. The summaries are here so that help imports none.
+# Each is the function NAME in the module cli/NAME.py. The summaries are here so that help imports none.
 COMMANDS = {
     "serve": "Caption a microphone, a file or a pipe, and serve the captions.",
     "demo": "Caption a short bundled lecture. It needs no microphone.",
@@ -36,7 +36,7 @@ def _app() -> App:
         result_action="return_value",
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
-        app.command(f"captiond._cli.{name}:{name}", name=name, help=summary, sort_key=order)
+        app.command(f"captiond.cli.{name}:{name}", name=name, help=summary, sort_key=order)
     return app
 
 

@@ -10,14 +10,14 @@ import numpy as np
 from charset_normalizer import from_path
 from cyclopts import Parameter
 
-from captiond._progress import progress
-from captiond._sample import LECTURE
 from captiond.errors import CaptiondError
-from captiond.streaming._glossary_file import read_glossary
-from captiond.streaming._measure import Measurement
-from captiond.streaming._media import duration_seconds, read_audio
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
+from captiond.progress import progress
+from captiond.sample import LECTURE
+from captiond.streaming.audio.media import duration_seconds, read_audio
+from captiond.streaming.glossary.reading import read_glossary
+from captiond.streaming.measure import Measurement
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
 
 _MEANINGS = {
     "audio_s": "seconds of audio",

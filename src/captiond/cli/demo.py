@@ -1,6 +1,6 @@
 """`captiond demo`: captions with no microphone."""
 
-from captiond._cli._flags import RecognitionFlags, given
+from captiond.cli.flags import RecognitionFlags, given
 
 
 def demo(*, port: int | None = None, recognition: RecognitionFlags = None) -> None:
@@ -9,8 +9,8 @@ def demo(*, port: int | None = None, recognition: RecognitionFlags = None) -> No
     Args:
         port: The page's port. By default 8765, or any free one if that is taken.
     """
-    from captiond._cli._demo import play
-    from captiond.daemon._process import leave, run_until_signalled
+    from captiond.cli.demo_player import play
+    from captiond.daemon.process import leave, run_until_signalled
 
     run_until_signalled(play(port, given(recognition)))
     leave()

@@ -9,15 +9,15 @@ from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from captiond._sample import LECTURE
 from captiond.clients import subscribe
-from captiond.clients._terminal import show
-from captiond.daemon._daemon import Daemon
-from captiond.daemon._logs import start_logging
-from captiond.daemon._settings import load_settings
-from captiond.daemon._site.listen import is_free
-from captiond.daemon._site.settings import DEFAULT_PORT
+from captiond.clients.terminal import show
+from captiond.daemon.daemon import Daemon
+from captiond.daemon.logs import start_logging
+from captiond.daemon.settings.serve import load_settings
+from captiond.daemon.settings.site import DEFAULT_PORT
+from captiond.daemon.web.listen import is_free
 from captiond.protocol import Event, Hello, Status
+from captiond.sample import LECTURE
 
 
 async def play(port: int | None, recognition: dict[str, Any]) -> None:

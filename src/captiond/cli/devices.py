@@ -6,7 +6,7 @@ import sys
 
 def devices() -> None:
     """List the microphones. Give a name, or part of one, to `captiond serve --input`."""
-    from captiond.daemon._sources.capture import list_devices
+    from captiond.daemon.audio.sources.capture import list_devices
 
     found = asyncio.run(list_devices())
     if not found:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from captiond._cli._flags import RecognitionFlags, SettingsFlags, layers
+from captiond.cli.flags import RecognitionFlags, SettingsFlags, layers
 from captiond.errors import CaptiondError
 
 
@@ -25,9 +25,9 @@ def doctor(
         seconds: How long to listen to each microphone.
         report: Print, or write to FILE, what to send with a bug report. It holds no secret and no caption.
     """
-    from captiond.daemon._doctor.examine import examine
-    from captiond.daemon._doctor.report import make_report
-    from captiond.daemon._settings import load_settings
+    from captiond.daemon.doctor.checks import examine
+    from captiond.daemon.doctor.report import make_report
+    from captiond.daemon.settings.serve import load_settings
 
     loaded, findings = load_settings(*layers(settings, recognition)), []
     # The findings name devices, files and hosts, so they stay out of a report that is being piped.

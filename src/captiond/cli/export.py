@@ -10,12 +10,12 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from captiond._formats import Format
-from captiond.daemon._data_folder import lock
-from captiond.daemon._settings import load_settings
-from captiond.daemon._site.downloads import transcript
-from captiond.daemon._store import FILE_NAME, Store, Summary
+from captiond.daemon.settings.serve import load_settings
+from captiond.daemon.storage.data_folder import lock
+from captiond.daemon.storage.store import FILE_NAME, Store, Summary
+from captiond.daemon.web.downloads import transcript
 from captiond.errors import CaptiondError, UsageError
+from captiond.formats import Format
 
 
 def export(

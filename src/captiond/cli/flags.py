@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from cyclopts import Parameter
 
-from captiond.streaming._options import Recognition
+from captiond.streaming.options import Recognition
 
 
 @dataclass(frozen=True)

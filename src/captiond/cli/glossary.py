@@ -23,8 +23,8 @@ def glossary(
         limit: The most terms to list.
         language: The documents' language, such as en or de.
     """
-    from captiond._drafting.documents import read_text
-    from captiond._drafting.terms import draft, frequencies
+    from captiond.streaming.glossary.drafting.documents import read_text
+    from captiond.streaming.glossary.drafting.terms import draft, frequencies
 
     if not files:
         raise UsageError("no documents were named; try `captiond glossary syllabus.pdf slides.pptx`")

@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from captiond._cli._flags import RecognitionFlags, given
+from captiond.cli.flags import RecognitionFlags, given
 from captiond.errors import UsageError
-from captiond.streaming._options import Recognition
+from captiond.streaming.options import Recognition
 
 
 def models(
@@ -27,7 +27,7 @@ def models(
         recordings: Fetch for `captiond transcribe`, instead of for live captions.
     """
     if action == "fetch":
-        from captiond.daemon._settings import load_settings
+        from captiond.daemon.settings.serve import load_settings
 
         settings = load_settings(config, given(recognition))
         languages = [] if recordings else [room.language for room in settings.rooms.values()]
@@ -45,7 +45,7 @@ def models(
 
 
 def _fetch(options: Recognition, languages: list[str | None], *, live: bool) -> None:
-    from captiond.streaming._recogniser import load_recogniser
+    from captiond.streaming.recogniser import load_recogniser
     from captiond.streaming.selection.choose import describe_workload
     from captiond.streaming.selection.record import Record
 

@@ -37,10 +37,10 @@ def relay(
     """
     flags = {key: value for key, value in locals().items() if key != "config"}
 
-    from captiond.daemon._logs import start_logging
-    from captiond.daemon._process import leave, run_until_signalled
-    from captiond.daemon._relay.relay import Relay
-    from captiond.daemon._relay.settings import load_relay_settings
+    from captiond.daemon.logs import start_logging
+    from captiond.daemon.process import leave, run_until_signalled
+    from captiond.daemon.relay.relay import Relay
+    from captiond.daemon.settings.relay import load_relay_settings
 
     start_logging()
     run_until_signalled(Relay(partial(load_relay_settings, config, flags)).run())

@@ -2,16 +2,16 @@
 
 from functools import partial
 
-from captiond._cli._flags import RecognitionFlags, SettingsFlags, layers
+from captiond.cli.flags import RecognitionFlags, SettingsFlags, layers
 
 
 def serve(*, settings: SettingsFlags = None, recognition: RecognitionFlags = None) -> None:
     """Caption a microphone, a file or a pipe, and serve the captions until stopped."""
-    from captiond.daemon._daemon import Daemon
-    from captiond.daemon._links import announce
-    from captiond.daemon._logs import start_logging
-    from captiond.daemon._process import leave, run_until_signalled
-    from captiond.daemon._settings import load_settings
+    from captiond.daemon.daemon import Daemon
+    from captiond.daemon.logs import start_logging
+    from captiond.daemon.process import leave, run_until_signalled
+    from captiond.daemon.settings.serve import load_settings
+    from captiond.daemon.web.links import announce
 
     start_logging()
     daemon = Daemon(partial(load_settings, *layers(settings, recognition)))

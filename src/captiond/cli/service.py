@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-from captiond.daemon._service.launchd import Launchd
-from captiond.daemon._service.steps import Manager, carry_out, locations
-from captiond.daemon._service.systemd import Systemd
+from captiond.daemon.service.launchd import Launchd
+from captiond.daemon.service.steps import Manager, carry_out, locations
+from captiond.daemon.service.systemd import Systemd
 from captiond.errors import CaptiondError, UsageError
 
 PLATFORM: str = sys.platform
@@ -54,7 +54,7 @@ def service(
 
 def _check_settings(config: Path | None, *, system: bool) -> None:
     """Find now what would otherwise show only in the service's log."""
-    from captiond.daemon._settings import load_settings
+    from captiond.daemon.settings.serve import load_settings
 
     if any(room.input == "-" for room in load_settings(config).rooms.values()):
         raise UsageError("a service has no standard input; set `input` to a device's name or to `remote`")

@@ -9,15 +9,15 @@ from typing import Annotated
 from cyclopts import Parameter
 from msgspec.structs import replace
 
-from captiond._formats import Format, render
-from captiond._progress import progress
-from captiond.decoder._types import Floats
+from captiond.decoder.types import Floats
 from captiond.errors import AudioError, CaptiondError, UsageError
-from captiond.models._types import SAMPLE_RATE
+from captiond.formats import Format, render
+from captiond.models.types import SAMPLE_RATE
+from captiond.progress import progress
 from captiond.protocol import Final
-from captiond.streaming._media import duration_seconds, read_audio
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import Recogniser, load_recogniser
+from captiond.streaming.audio.media import duration_seconds, read_audio
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import Recogniser, load_recogniser
 
 
 def transcribe(

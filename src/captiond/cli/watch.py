@@ -23,7 +23,7 @@ def watch(
         after: Begin after the caption with this number; 0 shows the whole lecture.
     """
     from captiond.clients import subscribe
-    from captiond.clients._terminal import show
+    from captiond.clients.terminal import show
 
     async def follow() -> None:
         async with aclosing(subscribe(url, room=room, code=code, after=after)) as events:

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby, pairwise
 
-from captiond._drafting import library
 from captiond.errors import UsageError
-from captiond.streaming._glossary_file import MAX_TERM_LETTERS
+from captiond.streaming.glossary.drafting import library
+from captiond.streaming.glossary.reading import MAX_TERM_LETTERS
 
 _RARE = 3.5  # "entropy" is below this
 _SURNAME = 4.0  # "Maxwell" is below this, "exam" above

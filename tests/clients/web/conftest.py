@@ -1,6 +1,6 @@
 import pytest_asyncio
 
-from tests.browser.classroom import Classroom
+from tests.clients.web.classroom import Classroom
 from tests.support.browser import chromium
 
 

@@ -4,8 +4,8 @@ import pytest
 from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import expect
 
-from tests.browser.classroom import lines
-from tests.outputs.services import Service
+from tests.clients.web.classroom import lines
+from tests.daemon.outputs.services import Service
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

@@ -5,8 +5,8 @@ import json
 import pytest
 from playwright.async_api import expect
 
-from tests.browser.classroom import Classroom, lines
-from tests.outputs.services import SECRET, Service
+from tests.clients.web.classroom import Classroom, lines
+from tests.daemon.outputs.services import SECRET, Service
 from tests.support import scripted
 from tests.support.browser import wait_for_state
 

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.async_api import expect
 
-from tests.browser.classroom import Classroom, Network, lines
+from tests.clients.web.classroom import Classroom, Network, lines
 from tests.support.browser import wait_for_state
 from tests.support.mosquitto import Mosquitto, Relay
 

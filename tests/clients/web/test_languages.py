@@ -1,7 +1,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.browser.classroom import Classroom, lines
+from tests.clients.web.classroom import Classroom, lines
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

@@ -9,7 +9,7 @@ import soundfile
 import soxr
 from playwright.async_api import expect
 
-from tests.browser.classroom import Classroom
+from tests.clients.web.classroom import Classroom
 from tests.support import tiny
 from tests.support.browser import chromium, wait_for_state
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.async_api import expect
 
-from tests.browser.classroom import Classroom, lines, settle
+from tests.clients.web.classroom import Classroom, lines, settle
 from tests.support.browser import wait_for_state
 from tests.support.daemon import until
 

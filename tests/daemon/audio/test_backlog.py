@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.daemon._backlog import RATE, Audio, Backlog, Marker, Skip
+from captiond.daemon.audio.backlog import RATE, Audio, Backlog, Marker, Skip
 
 
 def zeros(seconds):

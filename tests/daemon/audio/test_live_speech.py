@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 from playwright.async_api import expect
 
-from captiond._sample import TRANSCRIPT
+from captiond.sample import TRANSCRIPT
 from tests.support.browser import chromium, finals, visit, wait_for_state
 from tests.support.daemon import Daemon
 

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from captiond.daemon._sources.capture import list_devices
+from captiond.daemon.audio.sources.capture import list_devices
 from tests.support import scripted
 from tests.support.daemon import Daemon
 from tests.support.pulse import alsa_device, capture_processes

@@ -11,10 +11,10 @@ import psutil
 import pytest
 import soundfile
 
-from captiond.daemon._sources import is_file, open_source
-from captiond.daemon._sources.capture import Device
-from captiond.daemon._sources.pipe import Pipe
-from captiond.daemon._sources.portaudio import CaptureError, find
+from captiond.daemon.audio.sources import is_file, open_source
+from captiond.daemon.audio.sources.capture import Device
+from captiond.daemon.audio.sources.pipe import Pipe
+from captiond.daemon.audio.sources.portaudio import CaptureError, find
 from captiond.errors import AudioError, UsageError
 from tests.support.daemon import until
 from tests.support.pulse import capture_processes
@@ -91,7 +91,7 @@ async def test_a_redirected_file_waits_for_room(tmp_path):
 
 def test_an_idle_pipe_does_not_block_exit():
     program = (
-        "import asyncio; from captiond.daemon._sources import open_source\n"
+        "import asyncio; from captiond.daemon.audio.sources import open_source\n"
         "try: asyncio.run(asyncio.wait_for(open_source('-').run(None), 0.2))\n"
         "except TimeoutError: pass"
     )
@@ -201,7 +201,7 @@ async def faults_from(monkeypatch, levels, channel=None):
         finally:
             finished.set()
 
-    monkeypatch.setattr("captiond.daemon._sources.microphone.capture", capture)
+    monkeypatch.setattr("captiond.daemon.audio.sources.microphone.capture", capture)
     async with running(open_source("desk", channel), sink := Sink()):
         await finished.wait()
     assert np.isfinite(sink.samples).all()
@@ -218,7 +218,7 @@ async def test_a_missing_library_names_its_package(tmp_path, monkeypatch):
 
 async def test_capture_ignores_ctrl_c_and_dies_with_its_parent_even_when_frozen(pulse):
     program = (
-        "import asyncio, signal; from captiond.daemon._sources.capture import capture\n"
+        "import asyncio, signal; from captiond.daemon.audio.sources.capture import capture\n"
         "signal.signal(signal.SIGINT, lambda *_: None)\n"
         "async def main():\n"
         "    async with capture('vmic') as child:\n"
@@ -246,8 +246,8 @@ def test_devices_lists_the_microphones(pulse):
 
 
 def test_the_probe_accepts_a_microphone_but_not_a_null_device(pulse):
-    assert python("-m", "captiond.daemon._sources.probe").returncode == 0
+    assert python("-m", "captiond.daemon.audio.sources.probe").returncode == 0
     pulse.configure_alsa("pcm.!default { type null }\npcm.!pulse { type null }")
     pulse.kill()
-    result = python("-m", "captiond.daemon._sources.probe")
+    result = python("-m", "captiond.daemon.audio.sources.probe")
     assert result.returncode == 1 and "not a real one" in result.stderr

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.daemon._gathering import Gathering
+from captiond.daemon.audio.wake_schedule import Gathering
 
 RATE, PACKET, STEP = 16_000, 320, 7680
 SECONDS = 20

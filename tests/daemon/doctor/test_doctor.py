@@ -9,12 +9,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from captiond.daemon._data_folder import lock
-from captiond.daemon._doctor.listening import check_levels
-from captiond.daemon._doctor.recognition import judge_speed, judge_words
-from captiond.daemon._doctor.surroundings import check_data_folder, is_in_use
-from captiond.daemon._store import FILE_NAME, Store
-from captiond.streaming._measure import Measurement
+from captiond.daemon.doctor.audio import check_levels
+from captiond.daemon.doctor.environment import check_data_folder, is_in_use
+from captiond.daemon.doctor.recognition import judge_speed, judge_words
+from captiond.daemon.storage.data_folder import lock
+from captiond.daemon.storage.store import FILE_NAME, Store
+from captiond.streaming.measure import Measurement
 from tests.support.daemon import free_port
 from tests.support.mosquitto import Mosquitto
 

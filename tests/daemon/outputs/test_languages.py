@@ -1,6 +1,6 @@
 """A room's language, from its settings to everyone who is told of it."""
 
-from tests.outputs.services import Service
+from tests.daemon.outputs.services import Service
 from tests.support.daemon import Daemon, until
 from tests.support.mosquitto import Relay
 

@@ -11,14 +11,15 @@ from types import SimpleNamespace
 
 import pytest
 
-from captiond.daemon._output import Outputs
-from captiond.daemon._outputs import meeting, roster
-from captiond.daemon._outputs.links import read_link
-from captiond.daemon._settings import load_settings
-from captiond.daemon._site.feed import Feed
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.outputs import manager
+from captiond.daemon.outputs.meetings import meeting
+from captiond.daemon.outputs.meetings.links import read_link
+from captiond.daemon.outputs.types import Outputs
+from captiond.daemon.settings.serve import load_settings
 from captiond.errors import UsageError
 from captiond.protocol import Correction, Final, Status
-from tests.outputs.services import SECRET, Service
+from tests.daemon.outputs.services import SECRET, Service
 from tests.support.daemon import Daemon, until
 
 
@@ -79,7 +80,7 @@ async def sending_to(folder, *services):
     room = SimpleNamespace(feed=feed, delay_s=0.0, outputs=Outputs(feed))
     room.say = lambda text: feed.publish(Final(feed.last_seq + 1, text, 0.0, 1.0, 1.0, ()))
     room.shows = lambda state: room.outputs.statuses[0].state == state and room.outputs.statuses[0].detail
-    room.roster = roster.Roster(room, room.outputs, folder / "main.json")
+    room.roster = manager.Roster(room, room.outputs, folder / "main.json")
     await room.roster.configure(None, [service.url for service in services], "en-US")
     try:
         yield room
@@ -151,8 +152,8 @@ async def test_text_that_is_too_old_or_was_overtaken_by_a_pause_is_dropped(tmp_p
 
 async def test_pasted_links_lapse_and_a_damaged_file_stops_nothing(tmp_path, monkeypatch):
     (tmp_path / "main.json").write_text("{")
-    monkeypatch.setattr(roster, "PASTED_LASTS_S", 0.5)
-    monkeypatch.setattr(roster, "_CHECK_EVERY_S", 0.05)
+    monkeypatch.setattr(manager, "PASTED_LASTS_S", 0.5)
+    monkeypatch.setattr(manager, "_CHECK_EVERY_S", 0.05)
     with Service("teams") as teams:
         async with sending_to(tmp_path) as room:
             adding = asyncio.create_task(room.roster.add_meeting(teams.url, None))

@@ -8,10 +8,10 @@ import trustme
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-from captiond.daemon._outputs.broker import MqttSettings
-from captiond.daemon._outputs.connection import probe
-from captiond.daemon._outputs.mqtt import MAX_QUEUED
-from captiond.daemon._settings import load_settings
+from captiond.daemon.outputs.mqtt.connection import probe
+from captiond.daemon.outputs.mqtt.publisher import MAX_QUEUED
+from captiond.daemon.outputs.mqtt.settings import MqttSettings
+from captiond.daemon.settings.serve import load_settings
 from captiond.errors import CaptiondError, UsageError
 from tests.support.daemon import Daemon, until
 from tests.support.mosquitto import Mosquitto, write_passwords

@@ -7,10 +7,10 @@ from collections import deque
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from captiond.daemon._outputs.history import Historian
-from captiond.daemon._outputs.messages import ANNOUNCE_EVERY_S, Fetch, code_digest
-from captiond.daemon._relay.mirror import NO_HISTORY, NO_WORD, Mirror
-from captiond.daemon._site.feed import Feed
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.outputs.mqtt.backfill import Historian
+from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch, code_digest
+from captiond.daemon.relay.replica import NO_HISTORY, NO_WORD, Mirror
 from captiond.protocol import Correction, Final, Lecture, Status
 
 

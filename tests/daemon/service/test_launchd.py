@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from captiond._cli.service import service
-from captiond.daemon._service.launchd import Launchd
+from captiond.cli.service import service
+from captiond.daemon.service.launchd import Launchd
 from captiond.errors import CaptiondError, UsageError
 
 AGENT = "Library/LaunchAgents/local.captiond.plist"
@@ -26,7 +26,7 @@ sys.exit(7)
 
 @pytest.fixture(autouse=True)
 def mac(monkeypatch, tools):
-    monkeypatch.setattr("captiond._cli.service.PLATFORM", "darwin")
+    monkeypatch.setattr("captiond.cli.service.PLATFORM", "darwin")
 
 
 def test_the_agent_runs_an_app_that_may_ask_for_the_microphone(home, tools, monkeypatch, capsys):

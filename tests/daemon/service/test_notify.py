@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from captiond.daemon._service.notify import Notifier
+from captiond.daemon.service.notify import Notifier
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from captiond._cli.service import service
-from captiond.daemon._service.steps import Write
-from captiond.daemon._service.systemd import Systemd
+from captiond.cli.service import service
+from captiond.daemon.service.steps import Write
+from captiond.daemon.service.systemd import Systemd
 from captiond.errors import CaptiondError, UsageError
 from tests.support import scripted
 

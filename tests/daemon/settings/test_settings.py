@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.daemon._settings import _KINDS, Settings, load_settings
+from captiond.daemon.settings.serve import _KINDS, Settings, load_settings
 from captiond.errors import UsageError
 from tests.support.daemon import Daemon
 from tests.support.scripted import speech

@@ -9,7 +9,7 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.daemon._commands import parse_command
+from captiond.daemon.commands import parse_command
 from captiond.errors import UsageError
 from tests.support.daemon import Daemon
 from tests.support.scripted import RATE, silence, speech

@@ -10,8 +10,8 @@ import trustme
 from websockets.datastructures import Headers
 from websockets.exceptions import InvalidStatus
 
-from captiond.daemon._site.gate import MAX_WRONG_GUESSES, is_local
-from captiond.daemon._site.http import Call
+from captiond.daemon.web.access import MAX_WRONG_GUESSES, is_local
+from captiond.daemon.web.http import Call
 from tests.support.daemon import Daemon, until
 
 TWO_ROOMS = """

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from captiond import Beam, Greedy
-from captiond.decoder._scoring.guide import ATTENTION_WEIGHTS, Guide
-from captiond.decoder._scoring.language_model import LanguageModel
-from captiond.decoder._scoring.terms import Term
-from captiond.decoder._types import Alphabet
 from captiond.decoder.attention.search import Rules, search
 from captiond.decoder.attention.warping import first_frames
+from captiond.decoder.scoring.context import ATTENTION_WEIGHTS, Guide
+from captiond.decoder.scoring.language_model import LanguageModel
+from captiond.decoder.scoring.terms import Term
+from captiond.decoder.types import Alphabet
 
 ARPA = Path(__file__).parents[2] / "fixtures/ngrams/lecture.arpa"
 END = 0

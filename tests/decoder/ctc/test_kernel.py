@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.decoder._ctc.beam import Pieces
-from captiond.decoder._ctc.committing import CommittingBeam
-from captiond.decoder._ctc.rules import Rules
-from captiond.decoder._ctc.search import labels_of, normalise
-from captiond.decoder._scoring.scorer import Scorer
-from captiond.decoder._types import Alphabet
+from captiond.decoder.ctc.beam import Pieces
+from captiond.decoder.ctc.committing import CommittingBeam
+from captiond.decoder.ctc.rules import Rules
+from captiond.decoder.ctc.search import labels_of, normalise
+from captiond.decoder.scoring.scorer import Scorer
+from captiond.decoder.types import Alphabet
 from tests.support.ctc import text_of
 
 CHARACTERS = Alphabet(("a", "", "b", " "), blank=1)

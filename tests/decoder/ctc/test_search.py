@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._open import open_search
-from captiond.decoder._types import Alphabet
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.factory import open_search
+from captiond.decoder.types import Alphabet
 from captiond.errors import ModelError
 from tests.support.ctc import LETTERS, frames_of, run, spoken, text_of
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 ANSWERS = Path(__file__).with_name("parity_answers.json")
-NGRAMS = Path(__file__).parents[1] / "fixtures" / "ngrams"
+NGRAMS = Path(__file__).parents[2] / "fixtures" / "ngrams"
 LETTERS = "aehstw"
 RUNS = ["".join(run) for size in (1, 2, 3, 4) for run in itertools.product(LETTERS, repeat=size)]
 SENTENCE = "we see the sea heats the wet sheet thesewaste a tea that east"

@@ -13,7 +13,7 @@ import pytest
 
 from captiond.decoder import build_ctcdecoder, has_kenlm
 from captiond.errors import ModelError
-from tests.decoder.parity_cases import ANSWERS, CASES, NGRAMS
+from tests.decoder.pyctcdecode.parity_cases import ANSWERS, CASES, NGRAMS
 from tests.support.ctc import LOWER_LETTERS, frames_of, spoken
 
 RECORDED = json.loads(ANSWERS.read_text())["answers"]

@@ -12,16 +12,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._open import open_search
-from captiond.decoder._scoring.guide import DEFAULT_WEIGHTS, Guide, Weights
-from captiond.decoder._scoring.language_model import LanguageModel
-from captiond.decoder._scoring.terms import Term
-from captiond.decoder._types import Alphabet
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.factory import open_search
+from captiond.decoder.scoring.context import DEFAULT_WEIGHTS, Guide, Weights
+from captiond.decoder.scoring.language_model import LanguageModel
+from captiond.decoder.scoring.terms import Term
+from captiond.decoder.types import Alphabet
 from captiond.errors import ModelError, UsageError
 from tests.support.ctc import LETTERS, frames_of, run, spoken, text_of
 
-NGRAMS = Path(__file__).parents[1] / "fixtures" / "ngrams"
+NGRAMS = Path(__file__).parents[2] / "fixtures" / "ngrams"
 ARPA = NGRAMS / "lecture.arpa"
 PIECES = Alphabet(
     (

@@ -6,8 +6,8 @@ from string import ascii_lowercase
 import numpy as np
 import pytest
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._types import Alphabet
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.types import Alphabet
 from captiond.errors import ModelError
 from tests.support.transducers import (
     RNNT,

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from captiond import Beam, DecodingConfig, Greedy, from_pretrained
 from captiond.protocol import Final
-from captiond.streaming._word_errors import plain_words
+from captiond.streaming.text.word_errors import plain_words
 from tests.support import tiny
 from tests.support.daemon import Daemon
 

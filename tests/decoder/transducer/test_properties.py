@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._transducer import search as search_module
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.transducer import search as search_module
 from tests.support.transducers import (
     RNNT,
     TDT,

@@ -5,14 +5,14 @@ import random
 import numpy as np
 import pytest
 
-from captiond.decoder._config import Beam, Greedy
-from captiond.decoder._open import open_search
-from captiond.decoder._scoring.guide import Guide, Weights
-from captiond.decoder._scoring.language_model import LanguageModel
-from captiond.decoder._scoring.terms import Term
+from captiond.decoder.config import Beam, Greedy
+from captiond.decoder.factory import open_search
+from captiond.decoder.scoring.context import Guide, Weights
+from captiond.decoder.scoring.language_model import LanguageModel
+from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
 from tests.support import tiny
 from tests.support.transducers import FRAME_SECONDS, RNNT, TDT, ScriptedTransducer, search_with
 

@@ -11,8 +11,8 @@ import onnx
 import pytest
 
 from captiond.errors import ModelError, UsageError
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._runtime import Input, open_runtime
+from captiond.models.backends.runtime import Input, open_runtime
+from captiond.models.checkpoint import Checkpoint
 from captiond.models.faults import TransientError
 from tests.support.models import WAV2VEC2_FIXTURES, encode, load
 
@@ -128,7 +128,7 @@ def test_a_conversion_that_does_not_fit_says_so_and_leaves_nothing(own_cache, mo
     for target, replacement, message in [
         ("captiond.models.resources.available_memory", lambda: 0, "needs .* of memory"),
         ("shutil.disk_usage", lambda _: SimpleNamespace(free=0), "free some space"),
-        ("captiond.models._onnx.translate.translate", run_out, "memory ran out"),
+        ("captiond.models.backends.onnx.translate.translate", run_out, "memory ran out"),
     ]:
         with monkeypatch.context() as patch, pytest.raises(TransientError, match=message):
             patch.setattr(target, replacement)

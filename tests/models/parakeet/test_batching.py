@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from captiond.models._parakeet.batching import Batcher
+from captiond.models.parakeet.batching import Batcher
 from tests.support.parakeet import AUDIO, FIXTURES, encode, load, settled
 
 FOR_EVER_S = 120

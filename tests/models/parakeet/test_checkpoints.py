@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from captiond.errors import CaptiondError, ModelError, UsageError
-from captiond.models import _parakeet
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet.languages import read_languages
-from captiond.models._parakeet.vocabulary import make_alphabet
+from captiond.models import parakeet
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.parakeet.languages import read_languages
+from captiond.models.parakeet.vocabulary import make_alphabet
 from tests.support.parakeet import (
     AUDIO,
     CHECKPOINTS,
@@ -73,7 +73,7 @@ def test_asking_for_what_a_model_lacks_is_wrong_use(name, options, message):
 
 @pytest.mark.parametrize("config", [{}, {"model_type": "wav2vec2"}, {"model_type": []}, {"target": 3}])
 def test_other_models_are_not_recognised(config):
-    assert not _parakeet.recognises(config)
+    assert not parakeet.recognises(config)
 
 
 @pytest.mark.parametrize("name", ["tdt", "nemotron-3.5", "mlx-hybrid"])
@@ -85,10 +85,10 @@ def test_the_loss_or_reshaping_of_any_tensor_is_refused(name):
             continue  # the same again
         checkpoint.shapes = {other: shapes[other] for other in shapes.keys() - {key}}
         with pytest.raises(ModelError, match=" missing "):
-            _parakeet.load(checkpoint, None, head="auto")
+            parakeet.load(checkpoint, None, head="auto")
         checkpoint.shapes = shapes | {key: (shape[0] + 1, *shape[1:])}
         with pytest.raises(ModelError, match=" misshapen "):
-            _parakeet.load(checkpoint, None, head="auto")
+            parakeet.load(checkpoint, None, head="auto")
 
 
 def test_faulty_tensors_are_named_as_the_checkpoint_names_them(tmp_path):
@@ -189,10 +189,12 @@ def test_older_transformers_files_are_read(tmp_path):
 def test_a_start_from_converted_weights_does_not_import_mlx():
     script = f"""
 import sys, pathlib
-from captiond.models import _checkpoint, _parakeet, _runtime
-checkpoint = _checkpoint.Checkpoint("tdt", pathlib.Path({str(FIXTURES / "tdt")!r}))
-runtime = _runtime.open_runtime(checkpoint, "onnx", "float32", live=True)
-_parakeet.load(checkpoint, runtime, head="auto")
+from captiond.models import checkpoint as checkpoint_module
+from captiond.models import parakeet
+from captiond.models.backends import runtime
+checkpoint = checkpoint_module.Checkpoint("tdt", pathlib.Path({str(FIXTURES / "tdt")!r}))
+runtime = runtime.open_runtime(checkpoint, "onnx", "float32", live=True)
+parakeet.load(checkpoint, runtime, head="auto")
 sys.exit("mlx" in sys.modules)
 """
     seeded("tdt")
@@ -233,7 +235,7 @@ def test_any_configuration_runs_or_is_refused_in_one_line(tmp_path_factory, data
     if parent[key] is REMOVED:
         del parent[key]
     path.write_text(json.dumps(content))
-    if not _parakeet.recognises(Checkpoint("fuzzed", folder).config):
+    if not parakeet.recognises(Checkpoint("fuzzed", folder).config):
         return
     try:
         model = load(folder)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captiond.models._parakeet.cache_aware import CacheAwareEncoder
+from captiond.models.parakeet.cache_aware import CacheAwareEncoder
 from tests.support.parakeet import AUDIO, encode, expected, seeded, settled, steps_of
 
 FRAME = 1280

@@ -6,10 +6,10 @@ import mlx.core as mx
 import numpy as np
 import pytest
 
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet.cache_aware import CacheAwareEncoder
-from captiond.models._parakeet.features import LogMel, normalise
-from captiond.models._parakeet.tensors import expected_shapes, measure
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.parakeet.cache_aware import CacheAwareEncoder
+from captiond.models.parakeet.features import LogMel, normalise
+from captiond.models.parakeet.tensors import expected_shapes, measure
 from tests.support.parakeet import (
     AUDIO,
     copy_of,

@@ -11,10 +11,10 @@ from tokenizers import Tokenizer
 
 import captiond
 from captiond.errors import ModelError, UsageError
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._parakeet.languages import NEMOTRON_3_5 as TRAINED
-from captiond.models._parakeet.languages import read_languages
-from captiond.models._parakeet.vocabulary import make_alphabet, read_pieces
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.parakeet.languages import NEMOTRON_3_5 as TRAINED
+from captiond.models.parakeet.languages import read_languages
+from captiond.models.parakeet.vocabulary import make_alphabet, read_pieces
 from captiond.models.published import NEMOTRON_3_5, NEMOTRON_ENGLISH, PARAKEET_V2, PARAKEET_V3
 from captiond.protocol import Final
 from tests.support import published

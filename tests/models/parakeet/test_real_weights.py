@@ -4,8 +4,8 @@ import jiwer
 import pytest
 
 import captiond
-from captiond._sample import TRANSCRIPT
 from captiond.protocol import Final
+from captiond.sample import TRANSCRIPT
 
 pytestmark = [pytest.mark.real_weights, pytest.mark.timeout(3600)]
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.models._wav2vec2.config import Config
-from captiond.models._wav2vec2.doubt import first_doubt
-from captiond.models._wav2vec2.history import History
+from captiond.models.wav2vec2.config import Config
+from captiond.models.wav2vec2.kv_cache import History
+from captiond.models.wav2vec2.uncertainty import first_doubt
 from tests.support.models import load
 
 SYMBOLS = "-abc"

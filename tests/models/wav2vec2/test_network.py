@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from captiond.errors import ModelError
-from captiond.models._checkpoint import Checkpoint
-from captiond.models._wav2vec2.config import read_config
+from captiond.models.checkpoint import Checkpoint
+from captiond.models.wav2vec2.config import read_config
 from tests.support.models import WAV2VEC2_FIXTURES, encode, load
 
 VARIANTS = pytest.mark.parametrize("variant", ["group", "layer"])

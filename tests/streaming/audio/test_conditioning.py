@@ -3,7 +3,7 @@ import pytest
 import soxr
 
 from captiond.errors import AudioError
-from captiond.streaming._conditioning import Conditioner
+from captiond.streaming.audio.conditioning import Conditioner
 
 RATE = 16_000
 

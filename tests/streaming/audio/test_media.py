@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from captiond.errors import AudioError, UsageError
-from captiond.streaming._media import duration_seconds, read_audio
+from captiond.streaming.audio.media import duration_seconds, read_audio
 
 SECONDS = 8
 FORMATS = {

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
-from captiond._cli.glossary import glossary
-from captiond._drafting.terms import draft
+from captiond.cli.glossary import glossary
 from captiond.errors import CaptiondError, UsageError
-from captiond.streaming._glossary_file import parse_glossary
+from captiond.streaming.glossary.drafting.terms import draft
+from captiond.streaming.glossary.reading import parse_glossary
 
 LINES = [
     "Week 1: The Carnot Cycle",

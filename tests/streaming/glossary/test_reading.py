@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captiond.decoder._scoring.guide import Guide
-from captiond.decoder._scoring.terms import Term
+from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
-from captiond.streaming._glossary_file import MAX_BYTES, MAX_TERMS, parse_glossary, read_glossary
-from captiond.streaming._respelling import TermIndex
+from captiond.streaming.glossary.reading import MAX_BYTES, MAX_TERMS, parse_glossary, read_glossary
+from captiond.streaming.text.respelling import TermIndex
 from tests.support.ctc import LETTERS
 
 TEXT = "Schrödinger\n\nGibbs free energy: 2\nNguyen = win\n"

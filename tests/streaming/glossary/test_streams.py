@@ -10,13 +10,13 @@ import captiond
 from captiond import DecodingConfig
 from captiond.errors import UsageError
 from captiond.protocol import Final, Partial
-from captiond.streaming._glossary_file import parse_glossary
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
-from captiond.streaming._word_errors import plain_words
+from captiond.streaming.glossary.reading import parse_glossary
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
+from captiond.streaming.text.word_errors import plain_words
 from tests.support import tiny
 
-ARPA = Path(__file__).parents[1] / "fixtures" / "ngrams" / "lecture.arpa"
+ARPA = Path(__file__).parents[2] / "fixtures" / "ngrams" / "lecture.arpa"
 RATE = 16_000
 
 

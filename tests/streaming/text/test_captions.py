@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from captiond import Beam, Greedy
 from captiond.protocol import Final, Partial
-from captiond.streaming._captions import Captions
-from captiond.streaming._prose import Casing
-from captiond.streaming._reading import Recipe
-from captiond.streaming._stream import Stream
-from captiond.streaming._voice import VoiceDetector
-from captiond.streaming._words import TimedWord
+from captiond.streaming.audio.voice import VoiceDetector
+from captiond.streaming.stream import Stream
+from captiond.streaming.text.captions import Captions
+from captiond.streaming.text.casing import Casing
+from captiond.streaming.text.words import TimedWord
+from captiond.streaming.word_reader import Recipe
 from tests.support.spelled import FRAME, SpelledModel
 
 PAUSE = "_" * 50

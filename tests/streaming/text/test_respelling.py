@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.decoder._scoring.terms import Term
-from captiond.streaming._glossary_file import parse_glossary
-from captiond.streaming._respelling import Respeller, TermIndex
-from captiond.streaming._words import TimedToken, TimedWord, join_words
+from captiond.decoder.scoring.terms import Term
+from captiond.streaming.glossary.reading import parse_glossary
+from captiond.streaming.text.respelling import Respeller, TermIndex
+from captiond.streaming.text.words import TimedToken, TimedWord, join_words
 
 INDEX = TermIndex(
     parse_glossary(

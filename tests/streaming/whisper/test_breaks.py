@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from captiond.streaming._words import TimedWord, join_words
+from captiond.streaming.text.words import TimedWord, join_words
 from captiond.streaming.whisper.breaks import find_break
 from captiond.streaming.whisper.derailment import find_repeat, find_soundless
 

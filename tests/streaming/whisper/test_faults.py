@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import captiond
-from captiond._sample import TRANSCRIPT
-from captiond.streaming._voice import VoiceDetector
-from captiond.streaming._word_errors import plain_words, word_errors
+from captiond.sample import TRANSCRIPT
+from captiond.streaming.audio.voice import VoiceDetector
+from captiond.streaming.text.word_errors import plain_words, word_errors
 from captiond.streaming.whisper.reading import Reading
 from tests.support import whisper
 from tests.support.streams import RATE, finals, heard, not_speech, run

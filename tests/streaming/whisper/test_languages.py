@@ -7,10 +7,10 @@ import pytest
 import captiond
 from captiond.errors import UsageError
 from captiond.protocol import Partial, Word
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
-from captiond.streaming._words import TimedToken, WordBuilder
 from captiond.streaming.confidence import ConfidenceMonitor
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
+from captiond.streaming.text.words import TimedToken, WordBuilder
 from captiond.streaming.whisper import detection
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.script import in_script

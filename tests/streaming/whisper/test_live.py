@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from captiond.protocol import Partial
-from captiond.streaming._options import Recognition
-from captiond.streaming._recogniser import load_recogniser
-from captiond.streaming._word_errors import plain_words, word_errors
+from captiond.streaming.options import Recognition
+from captiond.streaming.recogniser import load_recogniser
+from captiond.streaming.text.word_errors import plain_words, word_errors
 from captiond.streaming.whisper.reading import Reading
 from tests.support import whisper
 from tests.support.streams import RATE, finals, heard, run

@@ -1,0 +1,1 @@
+"""Captions posted into Zoom, Teams and YouTube."""

@@ -1,0 +1,1 @@
+"""A room: its recognition thread, its transcript, its glossary and its commands."""

@@ -1,0 +1,1 @@
+"""The data folder: transcripts, access codes and the operator's token."""

@@ -1,0 +1,1 @@
+"""Sound before recognition: reading files, resampling, channels and voice activity."""

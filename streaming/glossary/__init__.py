@@ -1,0 +1,1 @@
+"""A course's terms: reading a glossary file, and drafting one from documents."""

@@ -1,0 +1,1 @@
+"""Text after recognition: tokens to words, sentences and captions."""
