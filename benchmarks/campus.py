@@ -41,9 +41,9 @@ from websockets.frames import Frame, Opcode
 from websockets.uri import parse_uri
 
 from captiond.daemon.feed.feed import Feed
-from captiond.daemon.outputs.manager import Roster
+from captiond.daemon.outputs.manager import OutputManager
 from captiond.daemon.outputs.mqtt.settings import MqttSettings
-from captiond.daemon.outputs.types import Outputs
+from captiond.daemon.outputs.types import OutputSupervisor
 from captiond.protocol import Final, Lecture, Partial, Status, Word
 
 STEP_S = 0.25
@@ -64,7 +64,7 @@ class Room:
         self.feed.set_code(CODE)
         self.feed.publish(Lecture(name, "", "2026-01-05T09:00:00Z", 1))
         self.feed.publish(Status("listening"))
-        self.outputs = Outputs(self.feed)
+        self.outputs = OutputSupervisor(self.feed)
         self.chance = random.Random(name)
         self.step = self.chance.randrange(STEPS_A_FINAL)
 
@@ -95,8 +95,8 @@ def run_rooms(count, url, folder, pipe):
     async def run():
         rooms = [Room(f"r{number}") for number in range(count)]
         for room in rooms:
-            room.roster = Roster(room, room.outputs, folder / f"{room.feed.room}.json")
-            await room.roster.configure(MqttSettings(url=url), [], "en-US")
+            room.manager = OutputManager(room, room.outputs, folder / f"{room.feed.room}.json")
+            await room.manager.configure(MqttSettings(url=url), [], "en-US")
         while any(room.outputs.statuses[0].state != "ok" for room in rooms):
             await asyncio.sleep(0.1)
         while True:

@@ -14,7 +14,7 @@ import numpy as np
 import soundfile
 from decoder_corpus import Clip, write_corpus
 
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 
 BOUNDARY = "\N{LOWER ONE EIGHTH BLOCK}"
@@ -67,7 +67,7 @@ def write_pieces(rows: list[dict], folder: Path) -> None:
 
 
 def write_wav2vec2(rows: list[dict], speech: Path, folder: Path) -> None:
-    model = load_recogniser(Recognition("facebook/wav2vec2-base-960h"), live=False).model
+    model = load_recogniser(RecognitionOptions("facebook/wav2vec2-base-960h"), live=False).model
     clips = []
     for row in rows:
         encoder = model.encoder("file")

@@ -23,7 +23,7 @@ import psutil
 
 from captiond.sample import LECTURE
 from captiond.streaming.audio.media import read_audio
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 
 PEER = Path(__file__).with_name("nemotron_peer.py")
@@ -63,7 +63,7 @@ def rooms_cost(recogniser, audio, offsets):
 
     def room(offset):
         stream = recogniser.stream()
-        stream.keep_beat(-round(offset * RATE) if len(offsets) > 1 else None)
+        stream.align_steps(-round(offset * RATE) if len(offsets) > 1 else None)
         for first in range(0, len(audio), PACKET_SAMPLES):
             time.sleep(max(0, start + offset + first / RATE - time.monotonic()))
             stream.feed(audio[first : first + PACKET_SAMPLES])
@@ -119,7 +119,7 @@ def main():
         print(f"conversion peak        {conversion_peak_bytes(folder) / 1e9:.2f} GB (at most 6)")
         os.environ["CAPTIOND_DATA_DIR"] = f"{scratch}/data"
         print(f"daemon peak            {daemon_peak_bytes(folder) / 1e9:.2f} GB (at most 1.5)")
-        recogniser = load_recogniser(Recognition(folder, backend="onnx", precision="int8"))
+        recogniser = load_recogniser(RecognitionOptions(folder, backend="onnx", precision="int8"))
         ours, theirs = encoder_cost(recogniser.model, audio), peer_cost(python, folder, audio)
         print(f"encoder                {ours:.3f} CPU s per s (at most 0.35)")
         print(f"transformers' encoder  {theirs:.3f}: {theirs / ours:.2f} times ours (at least 2.5)")

@@ -22,10 +22,10 @@ from transducer_widen import widen
 from captiond.decoder.config import Beam, Greedy
 from captiond.decoder.factory import open_search
 from captiond.models.types import SAMPLE_RATE
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 from captiond.streaming.stream import Stream
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 
 HERE = Path(__file__).parent
 TINY = HERE.parent / "tests" / "fixtures" / "tiny"
@@ -35,7 +35,7 @@ FRAME_SECONDS = 0.08
 
 
 def load(folder, **options):
-    return load_recogniser(Recognition(str(folder), **options)).model
+    return load_recogniser(RecognitionOptions(str(folder), **options)).model
 
 
 def speech():
@@ -116,7 +116,7 @@ def compare_pipelines(folder, large, samples):
     model = Burdened(load(folder), large)
 
     def caption(decoding):
-        stream = Stream(Recipe(model, decoding), "balanced")
+        stream = Stream(SearchSetup(model, decoding), "balanced")
         for packet in np.split(samples, SECONDS * 10):
             stream.feed(packet)
         stream.finish()

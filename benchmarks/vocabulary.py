@@ -18,7 +18,7 @@ from speech import WAV2VEC2, Clip, joined, plain_words, read_folder
 from captiond.decoder.scoring.language_model import LanguageModel
 from captiond.decoder.scoring.terms import Term
 from captiond.protocol import Final
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 from captiond.streaming.recording import read_words
 from captiond.streaming.stream import Stream
@@ -73,12 +73,12 @@ class Recording:
     clip: Clip
     live: bool
 
-    def heard(self, recipe, tapes: dict) -> str:
+    def heard(self, setup, tapes: dict) -> str:
         audio = self.clip.samples
-        recipe = replace(recipe, model=Replay(recipe.model, tapes.setdefault(self.key, [])))
+        setup = replace(setup, model=Replay(setup.model, tapes.setdefault(self.key, [])))
         if not self.live:
-            return join_words(read_words(recipe, [audio]))
-        stream = Stream(recipe, "balanced")
+            return join_words(read_words(setup, [audio]))
+        stream = Stream(setup, "balanced")
         return " ".join(
             event.text for event in stream.feed(audio) + stream.finish() if isinstance(event, Final)
         )
@@ -145,15 +145,15 @@ def main() -> None:
     tapes = pickle.loads(args.tapes.read_bytes()) if args.tapes and args.tapes.exists() else {}
     trigram = LanguageModel(args.lm)
     for live in (True, False):
-        greedy = load_recogniser(Recognition(args.model, precision=args.precision), live=live).recipe()
-        for label, (recipe, terms) in searches(greedy, trigram, rare, irrelevant).items():
-            recipe, counts = (
-                recipe.with_terms([Term(term) for term in terms]),
+        greedy = load_recogniser(RecognitionOptions(args.model, precision=args.precision), live=live).setup()
+        for label, (setup, terms) in searches(greedy, trigram, rare, irrelevant).items():
+            setup, counts = (
+                setup.with_terms([Term(term) for term in terms]),
                 {name: Counter() for name in SETS},
             )
             for name in SETS:
                 for recording in recordings(name, sets[name], live=live):
-                    counts[name] += tally(recording.clip.text, recording.heard(recipe, tapes), terms or rare)
+                    counts[name] += tally(recording.clip.text, recording.heard(setup, tapes), terms or rare)
             total = sum(counts.values(), Counter())
             print(
                 f"{'live' if live else 'file'} {label:26}",

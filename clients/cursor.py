@@ -7,7 +7,7 @@ from captiond.protocol import Correction, Event, Final, Heartbeat, Hello, Lectur
 _REMEMBERED_FINALS = 1000
 
 
-class Position:
+class Cursor:
     def __init__(self, after: int | None) -> None:
         self.after = after
         self.lecture: str | None = None

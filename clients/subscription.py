@@ -14,7 +14,7 @@ from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
 from captiond.clients.address import Address
-from captiond.clients.cursor import Position
+from captiond.clients.cursor import Cursor
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import VERSION, Event, Hello, Status, decode
 
@@ -68,7 +68,7 @@ async def subscribe(
     """
     address = Address.parse(url)
     address = replace(address, room=room or address.room, code=code or address.code)
-    position = Position(address.after if after is None else after)
+    position = Cursor(address.after if after is None else after)
     trust = (ssl or create_default_context()) if address.secure else None
     retry_s, offline = FIRST_RETRY_S, False
     while True:
@@ -92,7 +92,7 @@ async def subscribe(
 
 
 async def _receive(
-    address: Address, room: str, position: Position, trust: SSLContext | None
+    address: Address, room: str, position: Cursor, trust: SSLContext | None
 ) -> AsyncGenerator[Event, None]:
     """Yield the news of one connection. It always ends by raising."""
     async with connect(

@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.metrics import Metrics
 from captiond.daemon.process import killed_by_signals
-from captiond.daemon.rooms.room import Room, Shared
+from captiond.daemon.rooms.room import Room, RoomContext
 from captiond.daemon.service.notify import Notifier
 from captiond.daemon.settings.serve import Settings, reloaded
 from captiond.daemon.storage import clock
-from captiond.daemon.storage.async_store import Archive
+from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.data_folder import DataFolder
 from captiond.daemon.threads import in_thread
 from captiond.daemon.web.operator import DaemonSite
@@ -42,7 +42,7 @@ class Daemon:
         self._read_settings = read_settings
         self.settings = settings = read_settings()
         self.folder = DataFolder(settings.data_dir)
-        self._shared = Shared(self.folder, Archive(settings.data_dir), Metrics())
+        self._shared = RoomContext(self.folder, AsyncStore(settings.data_dir), Metrics())
         self._shared.metrics.storing.set_function(lambda: not self._shared.archive.failing)
         self._feeds: dict[str, Feed] = {}
         self._rooms: dict[str, Room] = {}

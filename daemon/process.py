@@ -53,7 +53,7 @@ def _stop(task: asyncio.Task[None]) -> None:
         deadline.start()
 
 
-def leave() -> None:
+def exit_now() -> None:
     """Exit now if a thread is still loading or hung, since native code may crash as Python winds down."""
     if workers_busy() or any(not thread.daemon for thread in threading.enumerate()[1:]):
         with suppress(OSError):

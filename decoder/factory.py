@@ -2,7 +2,7 @@
 
 from captiond.decoder.config import Beam, Greedy
 from captiond.decoder.ctc.search import BeamSearch, GreedySearch
-from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.context import ScoringContext
 from captiond.decoder.transducer.search import TransducerSearch
 from captiond.decoder.types import Alphabet, Search, Transducer
 
@@ -13,7 +13,7 @@ def open_search(
     *,
     frame_seconds: float,
     transducer: Transducer | None = None,
-    guide: Guide | None = None,
+    scoring: ScoringContext | None = None,
 ) -> Search:
     """Start a search over one stream of frames, each `frame_seconds` long.
 
@@ -26,5 +26,5 @@ def open_search(
         search = GreedySearch(alphabet)
     else:
         search = BeamSearch(alphabet, decoding.beam_size, frame_seconds)
-    search.set_guide(guide)
+    search.set_scoring(scoring)
     return search

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from captiond.decoder.scoring.context import Guide
+    from captiond.decoder.scoring.context import ScoringContext
 
 Floats = NDArray[np.float32]
 
@@ -79,5 +79,5 @@ class Search(Protocol):
     def narrow(self, narrowed: bool) -> None:
         """Search as cheaply as possible while the machine is overloaded, or at full width again."""
 
-    def set_guide(self, guide: "Guide | None") -> None:
+    def set_scoring(self, scoring: "ScoringContext | None") -> None:
         """Score with this language model and glossary from the next frame on. Greedy searches refuse one."""

@@ -14,7 +14,7 @@ Latency = Literal["low", "balanced", "accurate"]
 # "file" has no reader waiting, so it takes whatever context is most accurate and cheapest.
 Pace = Latency | Literal["file"]
 # How often a live encoder steps, from most to least: longer steps cost less, and words wait longer for them.
-Tempo = Literal["normal", "easy", "hurried"]
+StepSize = Literal["normal", "easy", "hurried"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Encoder(Protocol):
     def finish(self) -> list[Encoded]:
         """Settle everything that is left, and for a transducer some silence. It takes no more samples."""
 
-    def set_tempo(self, tempo: Tempo) -> None:
+    def set_step_size(self, step_size: StepSize) -> None:
         """Change the length of the steps to come."""
 
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from captiond.decoder.types import Floats
-from captiond.models.types import SAMPLE_RATE, AcousticModel, Encoded, Latency, Tempo
+from captiond.models.types import SAMPLE_RATE, AcousticModel, Encoded, Latency, StepSize
 from captiond.protocol import Final, Partial
 from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
-from captiond.streaming.text.captions import Captions
+from captiond.streaming.text.captions import CaptionBuilder
 from captiond.streaming.text.casing import Casing
 from captiond.streaming.text.words import TimedWord
-from captiond.streaming.word_reader import Recipe, WordReader
+from captiond.streaming.word_reader import SearchSetup, WordReader
 
 Events = list[Partial | Final]
 
@@ -41,16 +41,21 @@ _AFTER_LAST_WORD = _samples(0.06)
 _SHORT_LOOKAHEAD = _samples(1.6)
 
 
-class Passage:
+class LiveSegment:
     def __init__(
-        self, model: AcousticModel, recipe: Recipe, latency: Latency, captions: Captions, first_sample: int
+        self,
+        model: AcousticModel,
+        setup: SearchSetup,
+        latency: Latency,
+        captions: CaptionBuilder,
+        first_sample: int,
     ) -> None:
-        self.encoder = model.encoder(latency, recipe.language)
+        self.encoder = model.encoder(latency, setup.language)
         self.beat: int | None = None  # a sample at which a shared step should end
         self._pause = _CTC_PAUSE if model.transducer is None else _TRANSDUCER_PAUSE
         self._wait_for_mark = _REST_AFTER if model.transducer and Casing(model.alphabet).punctuated else 0
         self._speech = SpeechLog(first_sample)
-        self.reader = WordReader(model, recipe, self._speech, margin=self._pause)
+        self.reader = WordReader(model, setup, self._speech, margin=self._pause)
         self._frame_samples = model.frame_samples
         self._captions = captions
         self._unheard: deque[Floats] = deque(maxlen=_KEPT_BLOCKS)
@@ -65,15 +70,15 @@ class Passage:
     def awaited_samples(self) -> int:
         return -(-self.encoder.awaited_samples // BLOCK_SAMPLES) * BLOCK_SAMPLES
 
-    def control(self, recipe: Recipe, *, narrowed: bool, tempo: Tempo, beat: int | None) -> None:
-        self.reader.follow(recipe)
+    def control(self, setup: SearchSetup, *, narrowed: bool, step_size: StepSize, beat: int | None) -> None:
+        self.reader.follow(setup)
         self.reader.narrow(narrowed)
-        self.encoder.set_tempo(tempo)
+        self.encoder.set_step_size(step_size)
         self.beat = beat
 
     def feed(self, block: Floats) -> Events:
         speech = self._speech
-        speech.hear(block)
+        speech.push(block)
         self._speech_is_open |= speech.speaking
         if self.resting:
             self._unheard.append(block)

@@ -7,7 +7,7 @@ _PERIOD_SAMPLES = 8 * SAMPLE_RATE
 _TIGHT_ABOVE, _ROOMY_BELOW = 0.8, 0.38
 
 
-class Fit:
+class LoadMonitor:
     """Judges all along, since rooms, other programs and heat all change what the computer can do."""
 
     def __init__(self) -> None:

@@ -49,7 +49,7 @@ class Measurement:
                 screen.show(event, now)
             if packet is None:
                 break
-            stream.took(len(packet), took)
+            stream.record_step_time(len(packet), took)
         self.seconds += played
         if transcript is not None:
             said = plain_words(transcript)

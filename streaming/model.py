@@ -13,7 +13,7 @@ from captiond.decoder.types import Floats
 from captiond.errors import UsageError
 from captiond.models.types import SAMPLE_RATE, Backend, Head, Latency, Precision
 from captiond.streaming.audio.samples import as_samples
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import Recogniser, load_recogniser
 from captiond.streaming.recording import read_words
 from captiond.streaming.stream import Stream
@@ -24,7 +24,7 @@ from captiond.streaming.text.sentences import (
     make_transcription,
     split_sentences,
 )
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 
 _SLICE_SAMPLES = 10 * SAMPLE_RATE
 
@@ -54,7 +54,7 @@ class Model:
             AudioError: The file or the samples are not usable audio.
         """
         config = decoding_config or DecodingConfig()
-        words = read_words(self._recipe(decoding_config), _blocks_of(audio), speech_only=speech_only)
+        words = read_words(self._setup(decoding_config), _blocks_of(audio), speech_only=speech_only)
         return make_transcription(
             split_sentences(words, config.sentence, Casing(self._recogniser.model.alphabet))
         )
@@ -65,15 +65,15 @@ class Model:
         """Start live captions. They have their own rules for where to end, and ignore `SentenceConfig`."""
         if latency not in get_args(Latency):
             raise UsageError(f"unknown latency {latency!r}; use one of {', '.join(get_args(Latency))}")
-        return Stream(self._recipe(decoding_config), latency)
+        return Stream(self._setup(decoding_config), latency)
 
-    def _recipe(self, config: DecodingConfig | None) -> Recipe:
-        recipe = self._recogniser.recipe()
+    def _setup(self, config: DecodingConfig | None) -> SearchSetup:
+        setup = self._recogniser.setup()
         if config is None:
-            return recipe
-        if recipe.guide and isinstance(config.decoding, Greedy):
+            return setup
+        if setup.scoring and isinstance(config.decoding, Greedy):
             raise UsageError("a glossary or lm needs beam search; pass DecodingConfig(decoding=Beam(32))")
-        return replace(recipe, decoding=config.decoding)
+        return replace(setup, decoding=config.decoding)
 
 
 def _blocks_of(audio: str | os.PathLike[str] | ArrayLike) -> Iterable[Floats]:
@@ -110,7 +110,7 @@ def from_pretrained(
         ModelError: The model cannot be fetched, or is not one that captiond reads.
         UsageError: The arguments do not fit each other or the model.
     """
-    options = Recognition(
+    options = RecognitionOptions(
         os.fspath(hub_id_or_folder),
         backend=backend,
         precision=precision,

@@ -13,7 +13,7 @@ _CTC_BEAM_SIZE, _BEAM_SIZE = 32, 5
 
 
 @dataclass(frozen=True)
-class Recognition:
+class RecognitionOptions:
     """How speech is recognised.
 
     Attributes:
@@ -40,14 +40,14 @@ class Recognition:
     language: str | None = None
     head: Head = "auto"
 
-    def search(self, *, ctc: bool = False, guided: bool = False) -> Greedy | Beam:
-        """The search that these choices ask for. `guided` says that a room has a glossary of its own.
+    def search(self, *, ctc: bool = False, biased: bool = False) -> Greedy | Beam:
+        """The search that these choices ask for. `biased` says that a room has a glossary of its own.
 
         Raises:
             UsageError: The choices contradict each other.
         """
         needs = {
-            "a glossary": guided or self.glossary is not None,
+            "a glossary": biased or self.glossary is not None,
             "a language model": self.lm is not None,
             "a beam size": self.beam_size is not None,
         }

@@ -10,7 +10,7 @@ from captiond.decoder.types import Floats
 from captiond.models.load import LoadedModel, open_model
 from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recording import read_words
 from captiond.streaming.selection.choose import choose_model
 from captiond.streaming.stream import RoomStream
@@ -19,18 +19,16 @@ from captiond.streaming.text.casing import Casing
 from captiond.streaming.text.sentences import SentenceConfig, split_sentences
 from captiond.streaming.vocabulary import Vocabulary, load_vocabulary, report_unspellable
 from captiond.streaming.whisper.detection import LanguageDetector
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 
 
 class Finals(Iterator[Final]):
     """A final for each sentence of a recording."""
 
-    def __init__(self, recipe: Recipe, audio: Iterable[Floats]) -> None:
-        self._detector = LanguageDetector(recipe.language)
-        words = read_words(recipe, audio, detector=self._detector)
-        self._sentences = enumerate(
-            split_sentences(words, SentenceConfig(), Casing(recipe.model.alphabet)), 1
-        )
+    def __init__(self, setup: SearchSetup, audio: Iterable[Floats]) -> None:
+        self._detector = LanguageDetector(setup.language)
+        words = read_words(setup, audio, detector=self._detector)
+        self._sentences = enumerate(split_sentences(words, SentenceConfig(), Casing(setup.model.alphabet)), 1)
 
     def __next__(self) -> Final:
         return make_final(*next(self._sentences))
@@ -42,33 +40,33 @@ class Finals(Iterator[Final]):
 
 
 class Recogniser:
-    def __init__(self, loaded: LoadedModel, options: Recognition, vocabulary: Vocabulary) -> None:
+    def __init__(self, loaded: LoadedModel, options: RecognitionOptions, vocabulary: Vocabulary) -> None:
         self.model, self.name, self.description = loaded.model, loaded.name, loaded.description
         self._options = options
         ctc = not isinstance(self.model, Whisper) and self.model.transducer is None
-        spare = options.search(ctc=ctc, guided=options.decoding != "greedy")
-        self._recipe = Recipe(
+        spare = options.search(ctc=ctc, biased=options.decoding != "greedy")
+        self._setup = SearchSetup(
             self.model,
             options.search(ctc=ctc),
             spare_beam=spare if isinstance(spare, Beam) else None,
             language_model=vocabulary.language_model,
         )
-        self._recipe = self._recipe.with_terms(vocabulary.terms).with_language(options.language)
-        report_unspellable(self._recipe.unspellable)
+        self._setup = self._setup.with_terms(vocabulary.terms).with_language(options.language)
+        report_unspellable(self._setup.unspellable)
 
-    def recipe(self) -> Recipe:
-        return self._recipe
+    def setup(self) -> SearchSetup:
+        return self._setup
 
     def stream(self, terms: Sequence[Term] = (), language: str | None = None) -> RoomStream:
-        recipe = self._recipe.with_terms(terms).with_language(language or self._options.language)
-        return RoomStream(recipe, self._options.latency)
+        setup = self._setup.with_terms(terms).with_language(language or self._options.language)
+        return RoomStream(setup, self._options.latency)
 
     def transcribe(self, audio: Iterable[Floats]) -> Finals:
-        return Finals(self._recipe, audio)
+        return Finals(self._setup, audio)
 
 
 def load_recogniser(
-    options: Recognition, *, live: bool = True, languages: Sequence[str | None] = ()
+    options: RecognitionOptions, *, live: bool = True, languages: Sequence[str | None] = ()
 ) -> Recogniser:
     """Load the model, downloading and converting it if need be. Progress goes to standard error."""
     options.search()  # Contradictions should not wait for a download.

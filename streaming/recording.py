@@ -8,20 +8,20 @@ from captiond.decoder.types import Floats
 from captiond.errors import AudioError
 from captiond.models.types import SAMPLE_RATE, AcousticModel
 from captiond.models.whisper.model import Whisper
-from captiond.streaming.audio.samples import Blocks
+from captiond.streaming.audio.samples import BlockBuffer
 from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
 from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.recording import WhisperRecording
 from captiond.streaming.whisper.window import Window
-from captiond.streaming.word_reader import Recipe, WordReader
+from captiond.streaming.word_reader import SearchSetup, WordReader
 
 _MARGIN = SAMPLE_RATE
 _MEMORY = 30 * SAMPLE_RATE
 
 
 def read_words(
-    recipe: Recipe,
+    setup: SearchSetup,
     audio: Iterable[Floats],
     *,
     speech_only: bool = True,
@@ -32,13 +32,13 @@ def read_words(
     Raises:
         AudioError: Reading the audio failed. The words before the failure are yielded first.
     """
-    model, blocks = recipe.model, Blocks()
+    model, blocks = setup.model, BlockBuffer()
     recording: WhisperRecording | _FrameRecording
     if isinstance(model, Whisper):
-        detector = detector or LanguageDetector(recipe.language)
-        recording = WhisperRecording(Window(model, recipe, detector, 0, speech_only=speech_only))
+        detector = detector or LanguageDetector(setup.language)
+        recording = WhisperRecording(Window(model, setup, detector, 0, speech_only=speech_only))
     else:
-        recording = _FrameRecording(model, recipe, SpeechLog() if speech_only else None)
+        recording = _FrameRecording(model, setup, SpeechLog() if speech_only else None)
     failure = None
     try:
         for block in (block for samples in audio for block in blocks.feed(samples)):
@@ -53,16 +53,16 @@ def read_words(
 class _FrameRecording:
     """For models whose frames are searched as they come."""
 
-    def __init__(self, model: AcousticModel, recipe: Recipe, speech: SpeechLog | None) -> None:
-        self._encoder, self._speech = model.encoder("file", recipe.language), speech
-        self._reader = WordReader(model, recipe, speech, _MARGIN)
+    def __init__(self, model: AcousticModel, setup: SearchSetup, speech: SpeechLog | None) -> None:
+        self._encoder, self._speech = model.encoder("file", setup.language), speech
+        self._reader = WordReader(model, setup, speech, _MARGIN)
         self._samples = 0
 
     def feed(self, block: Floats) -> Iterator[TimedWord]:
         speech, reader = self._speech, self._reader
         self._samples += len(block)
         if speech:
-            speech.hear(block)
+            speech.push(block)
         for step in self._encoder.feed(block):
             yield from reader.advance(step.settled)
             if speech:
@@ -70,7 +70,7 @@ class _FrameRecording:
 
     def finish(self, rest: Floats) -> Iterator[TimedWord]:
         if self._speech:
-            self._speech.hear(np.pad(rest, (0, BLOCK_SAMPLES - len(rest))))
+            self._speech.push(np.pad(rest, (0, BLOCK_SAMPLES - len(rest))))
         self._reader.timeline.end_at(self._samples + len(rest))
         for step in self._encoder.feed(rest) + self._encoder.finish():
             yield from self._reader.advance(step.settled)

@@ -6,20 +6,20 @@ from numpy.typing import ArrayLike
 
 from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
-from captiond.models.types import Latency, Tempo
+from captiond.models.types import Latency, StepSize
 from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final, Partial
-from captiond.streaming.audio.samples import Blocks, as_samples
+from captiond.streaming.audio.samples import BlockBuffer, as_samples
 from captiond.streaming.confidence import ConfidenceMonitor
-from captiond.streaming.live_segment import Passage
-from captiond.streaming.load_monitor import Fit
-from captiond.streaming.text.captions import Captions
+from captiond.streaming.live_segment import LiveSegment
+from captiond.streaming.load_monitor import LoadMonitor
+from captiond.streaming.text.captions import CaptionBuilder
 from captiond.streaming.text.casing import Casing
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.live import WhisperSegment
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 
-Segment = Passage | WhisperSegment
+Segment = LiveSegment | WhisperSegment
 
 
 class Stream:
@@ -29,14 +29,14 @@ class Stream:
     gives the same events.
     """
 
-    def __init__(self, recipe: Recipe, latency: Latency) -> None:
-        self._recipe, self._latency = recipe, latency
-        self._captions = Captions(Casing(recipe.model.alphabet))
-        self._blocks = Blocks()
+    def __init__(self, setup: SearchSetup, latency: Latency) -> None:
+        self._setup, self._latency = setup, latency
+        self._captions = CaptionBuilder(Casing(setup.model.alphabet))
+        self._blocks = BlockBuffer()
         self._clock = 0
         self._finished = False
-        self._detector = LanguageDetector(recipe.language)
-        self._passage: Segment | None = None
+        self._detector = LanguageDetector(setup.language)
+        self._segment: Segment | None = None
 
     def feed(self, samples: ArrayLike) -> list[Partial | Final]:
         """Take any number of 16 kHz mono samples, as floats or int16.
@@ -48,42 +48,42 @@ class Stream:
         if self._finished:
             raise UsageError("this stream has finished; start another with model.stream()")
         checked = as_samples(samples)
-        passage = self._passage = self._passage or self._open_passage()
+        segment = self._segment = self._segment or self._open_segment()
         self._clock += len(checked)
-        return [event for block in self._blocks.feed(checked) for event in passage.feed(block)]
+        return [event for block in self._blocks.feed(checked) for event in segment.feed(block)]
 
     def finish(self) -> list[Partial | Final]:
         """Flush the last words as finals."""
         self._finished = True
-        return self._end_passage()
+        return self._end_segment()
 
-    def _open_passage(self) -> Segment:
-        model, recipe = self._recipe.model, self._recipe
+    def _open_segment(self) -> Segment:
+        model, setup = self._setup.model, self._setup
         if isinstance(model, Whisper):
-            return WhisperSegment(model, recipe, self._latency, self._captions, self._detector, self._clock)
-        return Passage(model, recipe, self._latency, self._captions, self._clock)
+            return WhisperSegment(model, setup, self._latency, self._captions, self._detector, self._clock)
+        return LiveSegment(model, setup, self._latency, self._captions, self._clock)
 
-    def _end_passage(self) -> list[Partial | Final]:
-        passage, self._passage = self._passage, None
-        return passage.finish(self._blocks.finish()) if passage else []
+    def _end_segment(self) -> list[Partial | Final]:
+        segment, self._segment = self._segment, None
+        return segment.finish(self._blocks.finish()) if segment else []
 
 
 class RoomStream(Stream):
     """A stream with the controls that the daemon needs."""
 
-    def __init__(self, recipe: Recipe, latency: Latency) -> None:
-        super().__init__(recipe, latency)
+    def __init__(self, setup: SearchSetup, latency: Latency) -> None:
+        super().__init__(setup, latency)
         self._relief = 0
-        self._fit = Fit()
-        self._confidence = ConfidenceMonitor(recipe.model)
+        self._load_monitor = LoadMonitor()
+        self._confidence = ConfidenceMonitor(setup.model)
         self._beat: int | None = None
 
     @property
     def awaited_samples(self) -> int | None:
         """How many more samples complete the encoder's next step; None while it rests."""
-        if self._passage is None or self._passage.resting:
+        if self._segment is None or self._segment.resting:
             return None
-        return self._passage.awaited_samples - self._blocks.held
+        return self._segment.awaited_samples - self._blocks.held
 
     @property
     def language(self) -> str | None:
@@ -116,11 +116,11 @@ class RoomStream(Stream):
         Raises:
             UsageError: The model does not speak it.
         """
-        self._recipe = self._recipe.with_language(language)
-        self._detector = LanguageDetector(self._recipe.language)
-        return self._end_passage()
+        self._setup = self._setup.with_language(language)
+        self._detector = LanguageDetector(self._setup.language)
+        return self._end_segment()
 
-    def keep_beat(self, sample: int | None) -> None:
+    def align_steps(self, sample: int | None) -> None:
         """Name a sample that was heard at the same instant as the one that the other rooms name.
 
         After its next rest, an encoder that can share its steps then takes them when the others do.
@@ -128,18 +128,18 @@ class RoomStream(Stream):
         self._beat = sample
         self._apply_controls()
 
-    def took(self, samples: int, seconds: float) -> None:
+    def record_step_time(self, samples: int, seconds: float) -> None:
         """Say how long the last samples took, so that `balanced` can fit its steps to the computer."""
-        if self._latency == "balanced" and self._passage and not self._passage.resting:
-            self._fit.add(samples, seconds)
+        if self._latency == "balanced" and self._segment and not self._segment.resting:
+            self._load_monitor.add(samples, seconds)
             self._apply_controls()
 
     def skip(self, samples: int) -> list[Partial | Final]:
         """Audio was lost or withheld: flush the words before it, forget them, and move the clock on."""
         self._clock += samples
-        return self._end_passage()
+        return self._end_segment()
 
-    def relieve(self, level: int) -> None:
+    def set_overload_level(self, level: int) -> None:
         """Trade accuracy for time: 1 narrows the beam, 2 also lengthens the chunk, and 0 restores both."""
         self._relief = level
         self._apply_controls()
@@ -150,16 +150,20 @@ class RoomStream(Stream):
         Raises:
             UsageError: Greedy search was asked for.
         """
-        self._recipe = self._recipe.with_terms(terms)
+        self._setup = self._setup.with_terms(terms)
         self._apply_controls()
-        return self._recipe.unspellable
+        return self._setup.unspellable
 
-    def _open_passage(self) -> Segment:
-        passage = self._passage = super()._open_passage()
+    def _open_segment(self) -> Segment:
+        segment = self._segment = super()._open_segment()
         self._apply_controls()
-        return passage
+        return segment
 
     def _apply_controls(self) -> None:
-        if self._passage:
-            tempo: Tempo = "hurried" if self._relief >= 2 else "easy" if self._fit.tight else "normal"
-            self._passage.control(self._recipe, narrowed=self._relief >= 1, tempo=tempo, beat=self._beat)
+        if self._segment:
+            step_size: StepSize = (
+                "hurried" if self._relief >= 2 else "easy" if self._load_monitor.tight else "normal"
+            )
+            self._segment.control(
+                self._setup, narrowed=self._relief >= 1, step_size=step_size, beat=self._beat
+            )

@@ -7,7 +7,7 @@ from captiond.decoder.scoring.language_model import LanguageModel
 from captiond.decoder.scoring.terms import Term
 from captiond.progress import progress
 from captiond.streaming.glossary.reading import read_glossary
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 
 logger = logging.getLogger("captiond")
 
@@ -18,7 +18,7 @@ class Vocabulary:
     terms: tuple[Term, ...] = ()
 
 
-def load_vocabulary(options: Recognition, *, live: bool) -> Vocabulary:
+def load_vocabulary(options: RecognitionOptions, *, live: bool) -> Vocabulary:
     """Live rooms read their own glossaries, and again whenever they change, so then there are no terms."""
     terms = () if live or options.glossary is None else read_glossary(options.glossary)
     if options.lm is None:

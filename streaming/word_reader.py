@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from captiond.decoder.config import Beam, Greedy
 from captiond.decoder.factory import open_search
-from captiond.decoder.scoring.context import ATTENTION_WEIGHTS, DEFAULT_WEIGHTS, Guide
+from captiond.decoder.scoring.context import ATTENTION_WEIGHTS, DEFAULT_WEIGHTS, ScoringContext
 from captiond.decoder.scoring.language_model import LanguageModel
 from captiond.decoder.scoring.terms import Term
 from captiond.decoder.transducer.search import TransducerSearch
@@ -26,7 +26,7 @@ _LATEST_MARK = 3 * SAMPLE_RATE  # A transducer may punctuate only once it has he
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SearchSetup:
     """How to recognise: everything about a stream that is not its state.
 
     Attributes:
@@ -38,16 +38,16 @@ class Recipe:
     decoding: Greedy | Beam
     spare_beam: Beam | None = None
     language_model: LanguageModel | None = None
-    guide: Guide | None = None
+    scoring: ScoringContext | None = None
     term_index: TermIndex = field(default_factory=TermIndex)
     language: str | None = None
 
     @property
     def unspellable(self) -> list[str]:
-        return list(self.guide.unspellable) if self.guide else []
+        return list(self.scoring.unspellable) if self.scoring else []
 
-    def with_language(self, code: str | None) -> "Recipe":
-        """This recipe for another language.
+    def with_language(self, code: str | None) -> "SearchSetup":
+        """This setup for another language.
 
         Raises:
             UsageError: The model does not speak it.
@@ -60,32 +60,34 @@ class Recipe:
             )
         return replace(self, language=language)
 
-    def with_terms(self, terms: Sequence[Term]) -> "Recipe":
-        """This recipe with another glossary.
+    def with_terms(self, terms: Sequence[Term]) -> "SearchSetup":
+        """This setup with another glossary.
 
         Raises:
             UsageError: There are terms, and greedy search was asked for.
         """
         if not terms and self.language_model is None:
-            return replace(self, guide=None, term_index=TermIndex())
+            return replace(self, scoring=None, term_index=TermIndex())
         decoding = self.decoding if isinstance(self.decoding, Beam) else self.spare_beam
         if decoding is None:
             raise UsageError("a glossary needs beam search; leave out --decoding greedy")
         weights = ATTENTION_WEIGHTS if isinstance(self.model, Whisper) else DEFAULT_WEIGHTS
-        guide = Guide(self.model.alphabet, self.language_model, terms, weights)
-        return replace(self, decoding=decoding, guide=guide, term_index=TermIndex(terms))
+        scoring = ScoringContext(self.model.alphabet, self.language_model, terms, weights)
+        return replace(self, decoding=decoding, scoring=scoring, term_index=TermIndex(terms))
 
 
 class WordReader:
     """Searches frames, and drops the words that lie more than `margin` samples from any speech."""
 
-    def __init__(self, model: AcousticModel, recipe: Recipe, speech: SpeechLog | None, margin: int) -> None:
+    def __init__(
+        self, model: AcousticModel, setup: SearchSetup, speech: SpeechLog | None, margin: int
+    ) -> None:
         self.timeline = Timeline(model)
         self.frames_read = 0
-        self._model, self._recipe = model, recipe
+        self._model, self._setup = model, setup
         self._speech, self._margin = speech, margin
         self._builder = WordBuilder()
-        self._respeller = Respeller(recipe.term_index)
+        self._respeller = Respeller(setup.term_index)
         self._last_end = 0
         self._narrowed = False
         self._committed = True  # Nothing has been heard since the last commit.
@@ -103,7 +105,7 @@ class WordReader:
         """Settle on the best reading so far, and end its last word."""
         words = self._builder.feed(self._place(self._search.commit())) + self._builder.flush()
         self._committed = True
-        if self._decoding != self._recipe.decoding:
+        if self._decoding != self._setup.decoding:
             self._open_search()
         return self._respeller.feed(self._accept(words)) + self._respeller.flush()
 
@@ -117,28 +119,28 @@ class WordReader:
         self._narrowed = narrowed
         self._search.narrow(narrowed)
 
-    def follow(self, recipe: Recipe) -> None:
+    def follow(self, setup: SearchSetup) -> None:
         """Take up another glossary. If that needs another kind of search, it waits for any word under way."""
-        if recipe is self._recipe:
+        if setup is self._setup:
             return
-        self._recipe = recipe
-        self._respeller.index = recipe.term_index
-        if isinstance(self._search, TransducerSearch) and isinstance(recipe.decoding, Beam):
-            self._decoding = recipe.decoding
-            self._search.widen(recipe.decoding)
-        if self._decoding == recipe.decoding:
-            self._search.set_guide(recipe.guide)
+        self._setup = setup
+        self._respeller.index = setup.term_index
+        if isinstance(self._search, TransducerSearch) and isinstance(setup.decoding, Beam):
+            self._decoding = setup.decoding
+            self._search.widen(setup.decoding)
+        if self._decoding == setup.decoding:
+            self._search.set_scoring(setup.scoring)
         elif self._committed:
             self._open_search()
 
     def _open_search(self) -> None:
-        model, self._decoding = self._model, self._recipe.decoding
+        model, self._decoding = self._model, self._setup.decoding
         self._search = open_search(
             model.alphabet,
             self._decoding,
             frame_seconds=model.frame_samples / SAMPLE_RATE,
             transducer=model.transducer,
-            guide=self._recipe.guide,
+            scoring=self._setup.scoring,
         )
         self._search.narrow(self._narrowed)
         self._first_frame = self.frames_read

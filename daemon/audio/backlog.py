@@ -33,13 +33,13 @@ class Skip:
 
 
 @dataclass
-class Marker:
+class Barrier:
     """Called once all that was queued before it has been dealt with."""
 
     reached: Callable[[], None]
 
 
-Item = Audio | Skip | Marker
+Item = Audio | Skip | Barrier
 
 
 class Backlog:
@@ -62,7 +62,7 @@ class Backlog:
         """How far the head of the queue trails a speaker, even if the audio came early."""
         return self.samples / RATE - max(0.0, self._due - now)
 
-    def hear(self, samples: Floats, now: float, *, can_wait: bool) -> None:
+    def push(self, samples: Floats, now: float, *, can_wait: bool) -> None:
         seconds = len(samples) / RATE
         drained_s = _LIVE_PACE * (now - self._last_arrival)
         self._ahead_s = min(_BURST_S + 1, max(0.0, self._ahead_s - drained_s) + seconds)
@@ -74,7 +74,7 @@ class Backlog:
         for start in range(0, len(samples), _STEP_SAMPLES):
             self._items.append(Audio(samples[start : start + _STEP_SAMPLES], now))
 
-    def put(self, item: Skip | Marker) -> None:
+    def put(self, item: Skip | Barrier) -> None:
         last = self._items[-1] if self._items else None
         if isinstance(item, Skip) and isinstance(last, Skip) and last.lost == item.lost:
             last.samples += item.samples
@@ -112,5 +112,5 @@ class Backlog:
             self.put(_without_audio(item))
 
 
-def _without_audio(item: Item) -> Skip | Marker:
+def _without_audio(item: Item) -> Skip | Barrier:
     return Skip(len(item.samples), lost=True) if isinstance(item, Audio) else item

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from captiond.daemon.audio.backlog import RATE
-from captiond.daemon.audio.meter import Meter
+from captiond.daemon.audio.meter import LevelMeter
 from captiond.daemon.audio.types import AudioSink, Source
 from captiond.daemon.rooms.captioner import Captioner
 from captiond.decoder.types import Floats
@@ -17,7 +17,7 @@ log = logging.getLogger("captiond")
 _RETRY_S = 2.0
 
 
-class Absent:
+class MissingSource:
     """A source that has only a reason for having no audio."""
 
     def __init__(self, reason: str) -> None:
@@ -28,7 +28,7 @@ class Absent:
         await asyncio.Future()
 
 
-class Inlet:
+class SourceSink:
     """One source's `AudioSink`. It goes on taking audio, unheard, while another inlet is the room's."""
 
     def __init__(self, intake: "Intake") -> None:
@@ -60,10 +60,10 @@ class Inlet:
 class Intake:
     def __init__(self, captioner: Captioner, source: Source, changed: Callable[[], None]) -> None:
         self.captioner = captioner
-        self.meter = Meter()
+        self.meter = LevelMeter()
         self.muted = False
-        self.sender: Inlet | None = None
-        self._own = Inlet(self)
+        self.sender: SourceSink | None = None
+        self._own = SourceSink(self)
         self._source = source
         self._changed = changed
         self._listening: asyncio.Task[None] | None = None
@@ -73,7 +73,7 @@ class Intake:
         self._interrupted_at: float | None = None
 
     @property
-    def inlet(self) -> Inlet:
+    def inlet(self) -> SourceSink:
         return self.sender or self._own
 
     @property
@@ -89,13 +89,13 @@ class Intake:
             self._listening.cancel()
 
     def set_source(self, source: Source) -> None:
-        self._source, self._own = source, Inlet(self)
+        self._source, self._own = source, SourceSink(self)
         if self._listening is not None:
             self.stop()
             self.start()
         self.interrupt()
 
-    def set_sender(self, sender: Inlet | None) -> None:
+    def set_sender(self, sender: SourceSink | None) -> None:
         self.sender = sender
         self.interrupt()
 
@@ -117,7 +117,7 @@ class Intake:
         if self._muted_samples:
             self.captioner.skip(self._muted_samples)
             self._muted_samples = 0
-        self.captioner.hear(samples, can_wait=can_wait)
+        self.captioner.push(samples, can_wait=can_wait)
 
     def interrupt(self) -> None:
         """The flow of audio has broken off, so the caption in progress will get no more words."""
@@ -131,7 +131,7 @@ class Intake:
             return 0
         return max(0, round((time.monotonic() - self._interrupted_at) * RATE))
 
-    async def _listen(self, source: Source, inlet: Inlet) -> None:
+    async def _listen(self, source: Source, inlet: SourceSink) -> None:
         while True:
             try:
                 await source.run(inlet)

@@ -22,7 +22,7 @@ class Level(NamedTuple):
     hint: str
 
 
-class Meter:
+class LevelMeter:
     def __init__(self) -> None:
         self._blocks: deque[tuple[float, float, float]] = deque(maxlen=1000)  # Time, RMS and peak.
 

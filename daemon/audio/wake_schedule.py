@@ -10,7 +10,7 @@ GATHER_S = 0.17
 _PACKET_S = 0.02
 
 
-class Gathering:
+class WakeSchedule:
     """Counts samples from the room's first.
 
     Attributes:
@@ -24,7 +24,7 @@ class Gathering:
         self._heard = 0
         self._ripe_at = 0
 
-    def hear(self, total: int, now: float) -> bool:
+    def push(self, total: int, now: float) -> bool:
         """The room has had `total` samples by now. Return whether they are worth waking for."""
         ripe = total >= self._ripe_at or self._heard < self.step_at <= total
         if ripe:

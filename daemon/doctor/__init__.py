@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     """One line of the report. Unless the verdict is "ok", the text ends with a remedy."""
 
     verdict: Literal["ok", "warn", "FAIL"]

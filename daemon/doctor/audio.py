@@ -10,7 +10,7 @@ import numpy as np
 from captiond.daemon.audio.sources import is_file
 from captiond.daemon.audio.sources.capture import record
 from captiond.daemon.audio.sources.microphone import silence_remedy
-from captiond.daemon.doctor import Finding
+from captiond.daemon.doctor import CheckResult
 from captiond.daemon.settings.serve import REMOTE, RoomSettings
 from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError
@@ -27,44 +27,46 @@ def is_device(room: RoomSettings) -> bool:
     return room.input not in ("-", REMOTE) and not is_file(room.input)
 
 
-def check_input(room: RoomSettings, seconds: float) -> Iterator[Finding]:
+def check_input(room: RoomSettings, seconds: float) -> Iterator[CheckResult]:
     subject = "device" if is_device(room) else "input"
     try:
         if is_device(room):
             device, blocks = asyncio.run(record(room.input, seconds, room.channel))
-            yield Finding("ok", subject, f"{device.name}, {device.rate} Hz")
+            yield CheckResult("ok", subject, f"{device.name}, {device.rate} Hz")
             subject = "level"
             frames = np.concatenate(blocks).reshape(-1, device.channels)
             yield from check_levels(frames, device.rate, room.channel)
         elif is_file(room.input):
             with closing(read_audio(room.input, room.channel)) as audio:
                 next(audio, None)
-            yield Finding("ok", subject, room.input)
+            yield CheckResult("ok", subject, room.input)
         else:
-            yield Finding("ok", subject, "sent by another program, so there is no device to check")
+            yield CheckResult("ok", subject, "sent by another program, so there is no device to check")
     except CaptiondError as error:
-        yield Finding("FAIL", subject, str(error))
+        yield CheckResult("FAIL", subject, str(error))
 
 
-def check_levels(frames: Floats, rate: int, channel: int | None) -> Iterator[Finding]:
+def check_levels(frames: Floats, rate: int, channel: int | None) -> Iterator[CheckResult]:
     """Report every channel of (frames, channels), and judge the one that captions would come from."""
     conditioner = Conditioner(rate, frames.shape[1], channel)
     heard = np.concatenate([conditioner.feed(frames), conditioner.finish()])
     for number, samples in enumerate(frames.T, 1):
         subject, levels = f"channel {number}", _levels(samples)
         if number != conditioner.channel:
-            yield Finding("ok", subject, f"{levels}; not used")
+            yield CheckResult("ok", subject, f"{levels}; not used")
         elif not (samples if channel else frames).any():
             other = "try another --channel, or " if frames.any() else ""
-            yield Finding("FAIL", subject, f"{levels}; {other}{silence_remedy()}")
+            yield CheckResult("FAIL", subject, f"{levels}; {other}{silence_remedy()}")
         elif np.mean(np.abs(samples) >= _FULL_SCALE) > _CLIPPED_SHARE:
-            yield Finding("warn", subject, f"{levels}; it clips, so lower the input volume")
+            yield CheckResult("warn", subject, f"{levels}; it clips, so lower the input volume")
         elif not _has_speech(heard):
-            yield Finding("warn", subject, f"{levels}; no speech was heard, so speak while this listens")
+            yield CheckResult("warn", subject, f"{levels}; no speech was heard, so speak while this listens")
         elif _decibels(np.abs(samples).max()) < _QUIET_PEAK_DB:
-            yield Finding("warn", subject, f"{levels}; raise the input volume, or move the microphone closer")
+            yield CheckResult(
+                "warn", subject, f"{levels}; raise the input volume, or move the microphone closer"
+            )
         else:
-            yield Finding("ok", subject, f"{levels}; carries the speech")
+            yield CheckResult("ok", subject, f"{levels}; carries the speech")
 
 
 def _levels(samples: Floats) -> str:
@@ -80,5 +82,5 @@ def _decibels(amplitude: float | np.floating) -> float:
 def _has_speech(samples: Floats) -> bool:
     log = SpeechLog()
     for end in range(BLOCK_SAMPLES, len(samples), BLOCK_SAMPLES):
-        log.hear(samples[end - BLOCK_SAMPLES : end])
+        log.push(samples[end - BLOCK_SAMPLES : end])
     return log.any_between(0, len(samples))

@@ -3,17 +3,17 @@
 import sys
 from collections.abc import Iterator
 
-from captiond.daemon.doctor import Finding
+from captiond.daemon.doctor import CheckResult
 from captiond.daemon.doctor.audio import check_input, is_device
 from captiond.daemon.doctor.environment import check_broker, check_data_folder, check_port, is_in_use
 from captiond.daemon.doctor.recognition import check_glossary, check_recognition
 from captiond.daemon.settings.serve import Settings
 
 
-def examine(settings: Settings, listen_seconds: float) -> Iterator[Finding]:
+def run_checks(settings: Settings, listen_seconds: float) -> Iterator[CheckResult]:
     if is_in_use(settings.data_dir):
         effect = "it may hold the port and the microphone, and slow the model; stop it for a true check"
-        yield Finding("warn", "daemon", f"captiond is running: {effect}")
+        yield CheckResult("warn", "daemon", f"captiond is running: {effect}")
     yield from check_port(settings)
     yield from check_data_folder(settings.data_dir)
     yield from check_broker(settings)

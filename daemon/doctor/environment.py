@@ -9,37 +9,37 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from captiond.daemon.doctor import Finding
+from captiond.daemon.doctor import CheckResult
 from captiond.daemon.outputs.mqtt.connection import probe
 from captiond.daemon.settings.serve import Settings
 from captiond.daemon.storage.data_folder import lock
-from captiond.daemon.storage.store import FILE_NAME, Store, is_damage
+from captiond.daemon.storage.store import FILE_NAME, Store, is_corruption
 from captiond.daemon.web.listen import Certificate, listen
 from captiond.errors import CaptiondError
 
 _LOW_SPACE_BYTES = 200_000_000
 
 
-def check_port(settings: Settings) -> Iterator[Finding]:
+def check_port(settings: Settings) -> Iterator[CheckResult]:
     try:
         listen(settings.host, settings.port).close()
-        yield Finding("ok", "port", f"{settings.port} is free on {settings.host}")
+        yield CheckResult("ok", "port", f"{settings.port} is free on {settings.host}")
     except CaptiondError as error:
-        yield Finding("FAIL", "port", str(error))
+        yield CheckResult("FAIL", "port", str(error))
     if settings.tls_cert:
         try:
             Certificate(settings.tls_cert, settings.tls_key)
-            yield Finding("ok", "certificate", f"{settings.tls_cert} matches its key")
+            yield CheckResult("ok", "certificate", f"{settings.tls_cert} matches its key")
         except CaptiondError as error:
-            yield Finding("FAIL", "certificate", str(error))
+            yield CheckResult("FAIL", "certificate", str(error))
 
 
-def check_broker(settings: Settings) -> Iterator[Finding]:
+def check_broker(settings: Settings) -> Iterator[CheckResult]:
     if settings.mqtt:
         try:
-            yield Finding("ok", "broker", f"{asyncio.run(probe(settings.mqtt))} accepts the connection")
+            yield CheckResult("ok", "broker", f"{asyncio.run(probe(settings.mqtt))} accepts the connection")
         except CaptiondError as error:
-            yield Finding("FAIL", "broker", str(error))
+            yield CheckResult("FAIL", "broker", str(error))
 
 
 def is_in_use(folder: Path) -> bool:
@@ -52,7 +52,7 @@ def is_in_use(folder: Path) -> bool:
     return False
 
 
-def check_data_folder(folder: Path) -> Iterator[Finding]:
+def check_data_folder(folder: Path) -> Iterator[CheckResult]:
     try:
         # The daemon makes the folder when it starts.
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
@@ -61,24 +61,26 @@ def check_data_folder(folder: Path) -> Iterator[Finding]:
         free = shutil.disk_usage(nearest).free
     except OSError as error:
         remedy = "free some space, mend its permissions, or choose another --data-dir"
-        yield Finding("FAIL", "data folder", f"cannot write in {folder}: {error.strerror}; {remedy}")
+        yield CheckResult("FAIL", "data folder", f"cannot write in {folder}: {error.strerror}; {remedy}")
         return
     if free < _LOW_SPACE_BYTES:
-        yield Finding("warn", "data folder", f"{folder} has only {free / 1e6:.0f} MB left; free some space")
+        yield CheckResult(
+            "warn", "data folder", f"{folder} has only {free / 1e6:.0f} MB left; free some space"
+        )
     else:
-        yield Finding("ok", "data folder", f"{folder}, {free / 1e9:.1f} GB free")
+        yield CheckResult("ok", "data folder", f"{folder}, {free / 1e9:.1f} GB free")
     if (folder / FILE_NAME).exists():
         yield _check_transcripts(folder / FILE_NAME)
 
 
-def _check_transcripts(path: Path) -> Finding:
+def _check_transcripts(path: Path) -> CheckResult:
     try:
         with closing(Store(path, writable=False)) as store:
             store.check()
     except CaptiondError as error:
-        return Finding("FAIL", "transcripts", str(error))
+        return CheckResult("FAIL", "transcripts", str(error))
     except (sqlite3.Error, OSError) as error:
         damaged = "restore it from a backup, or the daemon will set it aside and start a new one"
-        remedy = damaged if is_damage(error) else "mend its permissions"
-        return Finding("FAIL", "transcripts", f"cannot read {path}: {error}; {remedy}")
-    return Finding("ok", "transcripts", str(path))
+        remedy = damaged if is_corruption(error) else "mend its permissions"
+        return CheckResult("FAIL", "transcripts", f"cannot read {path}: {error}; {remedy}")
+    return CheckResult("ok", "transcripts", str(path))

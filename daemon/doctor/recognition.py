@@ -5,7 +5,7 @@ import dataclasses
 import time
 from collections.abc import Iterator
 
-from captiond.daemon.doctor import Finding
+from captiond.daemon.doctor import CheckResult
 from captiond.daemon.settings.serve import RoomSettings, Settings
 from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError
@@ -23,15 +23,17 @@ _BUSY_SHARE = 0.7
 _FASTER = "close other programs, serve fewer rooms, or choose a smaller --model"
 
 
-def check_glossary(room: RoomSettings) -> Iterator[Finding]:
+def check_glossary(room: RoomSettings) -> Iterator[CheckResult]:
     if room.glossary:
         try:
-            yield Finding("ok", "glossary", f"{room.glossary}, terms: {len(read_glossary(room.glossary))}")
+            yield CheckResult(
+                "ok", "glossary", f"{room.glossary}, terms: {len(read_glossary(room.glossary))}"
+            )
         except CaptiondError as error:
-            yield Finding("FAIL", "glossary", str(error))
+            yield CheckResult("FAIL", "glossary", str(error))
 
 
-def check_recognition(settings: Settings) -> Iterator[Finding]:
+def check_recognition(settings: Settings) -> Iterator[CheckResult]:
     languages = [room.language for room in settings.rooms.values()]
     try:
         # A bad glossary has been reported already, and must not hide the state of the model.
@@ -42,7 +44,7 @@ def check_recognition(settings: Settings) -> Iterator[Finding]:
         results = asyncio.run(_caption_in_every_room(recogniser, len(settings.rooms)))
         share = (time.monotonic() - started) / results[0].seconds
     except CaptiondError as error:
-        yield Finding("FAIL", "model", str(error))
+        yield CheckResult("FAIL", "model", str(error))
         return
     yield judge_words(results[0], recogniser.description)
     if settings.recognition.model == "auto":
@@ -52,28 +54,30 @@ def check_recognition(settings: Settings) -> Iterator[Finding]:
     yield judge_speed(share, len(settings.rooms))
 
 
-def judge_words(sample: Measurement, model: str) -> Finding:
+def judge_words(sample: Measurement, model: str) -> CheckResult:
     result = f"{model}; {sample.errors} of the sample's {sample.words_said} words wrong"
     if sample.errors <= _MOST_ERRORS * sample.words_said:
-        return Finding("ok", "model", result)
+        return CheckResult("ok", "model", result)
     remedy = "unless it is for another language than English, try --precision float32 or another --model"
-    return Finding("FAIL", "model", f"{result}; {remedy}")
+    return CheckResult("FAIL", "model", f"{result}; {remedy}")
 
 
-def judge_choice(record: Record) -> Finding:
+def judge_choice(record: Record) -> CheckResult:
     if not record.passed_over:
-        return Finding("ok", "choice", "no better model was passed over")
+        return CheckResult("ok", "choice", "no better model was passed over")
     reasons = " ".join(f"Passed over {record.trials[name]}" for name in record.passed_over)
-    return Finding("warn", "choice", f"{record.chosen} is not the first choice. {reasons} {record.remedy}")
+    return CheckResult(
+        "warn", "choice", f"{record.chosen} is not the first choice. {reasons} {record.remedy}"
+    )
 
 
-def judge_speed(share: float, rooms: int) -> Finding:
+def judge_speed(share: float, rooms: int) -> CheckResult:
     result = f"{share:.2f} s for each second of speech" + (f", in {rooms} rooms at once" if rooms > 1 else "")
     if share >= 1:
-        return Finding("FAIL", "speed", f"{result}, so captions would fall behind; {_FASTER}")
+        return CheckResult("FAIL", "speed", f"{result}, so captions would fall behind; {_FASTER}")
     if share > _BUSY_SHARE:
-        return Finding("warn", "speed", f"{result}, which leaves little to spare; {_FASTER}")
-    return Finding("ok", "speed", result)
+        return CheckResult("warn", "speed", f"{result}, which leaves little to spare; {_FASTER}")
+    return CheckResult("ok", "speed", result)
 
 
 async def _caption_in_every_room(recogniser: Recogniser, rooms: int) -> list[Measurement]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from captiond.daemon.doctor import Finding
+from captiond.daemon.doctor import CheckResult
 from captiond.daemon.settings.serve import Settings
 from captiond.errors import CaptiondError
 from captiond.folders import cache_folder
@@ -33,7 +33,7 @@ _CPU_FEATURES = ("avx2", "avx512f", "avx512_vnni", "avx_vnni", "amx_int8", "asim
 _ABOUT_THE_MODEL = ("model", "speed")
 
 
-def make_report(settings: Settings, findings: Sequence[Finding]) -> str:
+def make_report(settings: Settings, findings: Sequence[CheckResult]) -> str:
     sections = {
         "Versions": _versions(),
         "Hardware": _hardware(),

@@ -10,7 +10,7 @@ from websockets.asyncio.server import ServerConnection
 from websockets.frames import Frame, Opcode
 from websockets.protocol import State
 
-from captiond.daemon.web.access import Pass
+from captiond.daemon.web.access import Credential
 from captiond.protocol import Heartbeat, encode
 
 HEARTBEAT_S = 5
@@ -22,22 +22,22 @@ _REPLAY_BATCH = 64
 _REPLAY_PATIENCE_S = 60
 
 
-class Audience:
+class Broadcaster:
     def __init__(self) -> None:
         self._live: set[ServerConnection] = set()
         # Viewers still replaying, each with the live messages that have to wait for it.
         self._joining: dict[ServerConnection, deque[bytes]] = {}
         self._heartbeat: asyncio.TimerHandle | None = None
         self._replay_turn = asyncio.Lock()
-        self._passes: dict[ServerConnection, Pass] = {}
+        self._passes: dict[ServerConnection, Credential] = {}
         self._leaving: set[asyncio.Task[None]] = set()
 
     @property
     def viewers(self) -> int:
         """How many are reading, the operator aside."""
-        return sum(admitted is not Pass.TOKEN for admitted in self._passes.values())
+        return sum(admitted is not Credential.TOKEN for admitted in self._passes.values())
 
-    def dismiss(self, code: int, reason: str, *, holding: Pass | None = None) -> None:
+    def dismiss(self, code: int, reason: str, *, holding: Credential | None = None) -> None:
         """Close every connection, or those that were let in by one kind of pass."""
         for viewer, admitted in self._passes.items():
             if holding in (None, admitted):
@@ -62,7 +62,7 @@ class Audience:
                 viewer.transport.abort()
         self._plan_heartbeat()
 
-    async def serve(self, viewer: ServerConnection, admitted: Pass, opening: Sequence[bytes]) -> None:
+    async def serve(self, viewer: ServerConnection, admitted: Credential, opening: Sequence[bytes]) -> None:
         """Send `opening` at the viewer's own pace, then all that has been sent since, until it leaves."""
         with suppress(OSError):
             viewer.transport.get_extra_info("socket").setsockopt(

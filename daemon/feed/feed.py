@@ -6,8 +6,8 @@ from itertools import islice, takewhile
 
 import msgspec
 
-from captiond.daemon.feed.broadcaster import Audience
-from captiond.daemon.web.access import Pass
+from captiond.daemon.feed.broadcaster import Broadcaster
+from captiond.daemon.web.access import Credential
 from captiond.protocol import VERSION, Correction, Event, Final, Hello, Lecture, Partial, Status, encode
 
 # About a day of unbroken speech.
@@ -31,7 +31,7 @@ class Feed:
         self.edition = 0
         # With no code, only this computer may read the room.
         self.code: str | None = None
-        self.audience = Audience()
+        self.audience = Broadcaster()
         # Each is called with every event, after the viewers have it, and must not block.
         self.listeners: list[Callable[[Event], None]] = []
         # Each is called when the code, the title or the language changes, which is not an event.
@@ -65,7 +65,9 @@ class Feed:
         """Change the access code, and send away those who came in by the old one."""
         if code != self.code:
             self.code = code
-            self.audience.dismiss(4401, "The access code has changed; ask the lecturer.", holding=Pass.CODE)
+            self.audience.dismiss(
+                4401, "The access code has changed; ask the lecturer.", holding=Credential.CODE
+            )
             self._tell_watchers()
 
     def set_title(self, title: str) -> None:

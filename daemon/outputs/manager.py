@@ -8,8 +8,8 @@ from pathlib import Path
 from captiond.daemon.outputs.meetings.links import SERVICES, read_link
 from captiond.daemon.outputs.meetings.meeting import Meeting, meeting_id
 from captiond.daemon.outputs.mqtt.settings import MqttSettings
-from captiond.daemon.outputs.state import Memory, Pasted
-from captiond.daemon.outputs.types import Output, OutputRoom, Outputs
+from captiond.daemon.outputs.state import OutputState, SavedMeeting
+from captiond.daemon.outputs.types import Output, OutputRoom, OutputSupervisor
 from captiond.daemon.threads import in_thread
 from captiond.errors import UsageError
 
@@ -20,10 +20,10 @@ _CHECK_EVERY_S = 30.0
 _SAVE_S = 0.2
 
 
-class Roster:
-    def __init__(self, room: OutputRoom, outputs: Outputs, file: Path) -> None:
+class OutputManager:
+    def __init__(self, room: OutputRoom, outputs: OutputSupervisor, file: Path) -> None:
         self._room, self._outputs, self._file = room, outputs, file
-        self._memory: Memory
+        self._memory: OutputState
         self._lapsing: asyncio.Task[None] | None = None
         self._mqtt: MqttSettings | None = None
         self._configured: dict[str, tuple[type[Meeting], str]] = {}
@@ -36,7 +36,7 @@ class Roster:
     ) -> None:
         """Start and stop outputs to match the settings. Those that have not changed are left alone."""
         if self._lapsing is None:
-            self._memory = await in_thread(Memory, self._file)
+            self._memory = await in_thread(OutputState, self._file)
             self._lapsing = asyncio.create_task(self._let_links_lapse())
         self._language = language
         self._configured = {meeting_id(link[1]): link for link in map(read_link, meetings)}
@@ -53,7 +53,7 @@ class Roster:
         if id_ not in self._memory.pasted and len(self._memory.pasted) >= MAX_PASTED:
             raise UsageError(f"This room already sends to {MAX_PASTED} meetings; remove one first.")
         if id_ not in self._configured:
-            self._memory.pasted[id_] = Pasted(url, kind.kind, time.time() + PASTED_LASTS_S)
+            self._memory.pasted[id_] = SavedMeeting(url, kind.kind, time.time() + PASTED_LASTS_S)
             await self._match_meetings()
 
     async def remove_meeting(self, id_: str) -> None:
@@ -107,9 +107,9 @@ class Roster:
                 await self._match_meetings()
 
 
-def _mqtt_output(room: OutputRoom, settings: MqttSettings, memory: Memory) -> Output:
+def _mqtt_output(room: OutputRoom, settings: MqttSettings, memory: OutputState) -> Output:
     from captiond.daemon.outputs.mqtt.publisher import (
-        Mqtt,  # Most rooms have no broker, and start sooner without it.
+        MqttPublisher,  # Most rooms have no broker, and start sooner without it.
     )
 
-    return Mqtt(room, settings, memory)
+    return MqttPublisher(room, settings, memory)

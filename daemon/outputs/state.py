@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from captiond.daemon.storage.data_folder import write_whole
+from captiond.daemon.storage.data_folder import write_atomically
 from captiond.daemon.threads import in_thread
 
 log = logging.getLogger("captiond")
@@ -14,7 +14,7 @@ log = logging.getLogger("captiond")
 _VERSION = 1
 
 
-class Pasted(msgspec.Struct, frozen=True):
+class SavedMeeting(msgspec.Struct, frozen=True):
     """A meeting from the console. `lapses` is a Unix time."""
 
     url: str
@@ -25,11 +25,11 @@ class Pasted(msgspec.Struct, frozen=True):
 class _Saved(msgspec.Struct):
     version: int = _VERSION
     published: int | None = None
-    pasted: dict[str, Pasted] = {}
+    pasted: dict[str, SavedMeeting] = {}
     posted: dict[str, int] = {}
 
 
-class Memory:
+class OutputState:
     """Making one blocks. A file that cannot be read or written costs only what it would have kept."""
 
     def __init__(self, path: Path) -> None:
@@ -80,4 +80,4 @@ class Memory:
 
     def _write(self, content: bytes) -> None:
         self._path.parent.mkdir(mode=0o700, exist_ok=True)
-        write_whole(self._path, content)
+        write_atomically(self._path, content)

@@ -53,7 +53,7 @@ class OutputRoom(Protocol):
         """Carry out a command and return its result, or raise `CaptiondError`."""
 
 
-class Outputs:
+class OutputSupervisor:
     """A room's outputs, each in a task of its own, so that a fault in one harms nothing else."""
 
     def __init__(self, feed: Feed) -> None:

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable
 
 from captiond.daemon.relay.site import RelaySite
-from captiond.daemon.relay.subscriber import Rooms
+from captiond.daemon.relay.subscriber import RoomSubscriber
 from captiond.daemon.settings.relay import RelaySettings
 from captiond.errors import CaptiondError
 
@@ -19,7 +19,7 @@ class Relay:
     def __init__(self, read_settings: Callable[[], RelaySettings]) -> None:
         self._read_settings = read_settings
         self._settings = read_settings()
-        self._rooms = Rooms(self._settings.mqtt, self._settings.follow)
+        self._rooms = RoomSubscriber(self._settings.mqtt, self._settings.follow)
         self._site = RelaySite(self._rooms, self._settings)
 
     async def run(self) -> None:

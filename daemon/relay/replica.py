@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Announcement, Fetch, History
-from captiond.daemon.web.access import Pass
+from captiond.daemon.web.access import Credential
 from captiond.protocol import Correction, Final, Lecture, Partial, Status
 
 log = logging.getLogger("captiond")
@@ -25,7 +25,7 @@ NO_HISTORY = Status("lagging", "Waiting for earlier captions from the room's com
 Message = Announcement | History | Status | Partial | Final | Correction | Lecture
 
 
-class Mirror:
+class RoomReplica:
     """A room that never announces itself has no daemon to ask, so its finals pass as they come."""
 
     def __init__(self, room: str, relay: str, ask: Callable[[str, Fetch], None], now: float) -> None:
@@ -121,7 +121,7 @@ class Mirror:
         if self.announced and room.code_digest != self.announced.code_digest:
             self.feed.code = None
             self.feed.audience.dismiss(
-                4401, "The access code has changed; ask the lecturer.", holding=Pass.CODE
+                4401, "The access code has changed; ask the lecturer.", holding=Credential.CODE
             )
         self.announced, self._status = room, room.status
         self.feed.set_title(room.title)

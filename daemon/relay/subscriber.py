@@ -11,10 +11,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 
 from captiond.daemon.feed.feed import Feed
-from captiond.daemon.outputs.mqtt.connection import Connection, Line
+from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient
 from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES, Announcement, Fetch, History
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
-from captiond.daemon.relay.replica import Message, Mirror
+from captiond.daemon.relay.replica import Message, RoomReplica
 from captiond.daemon.settings.site import ROOM_NAME
 from captiond.protocol import VERSION, Correction, Final, Lecture, Partial, Status
 
@@ -36,12 +36,12 @@ _KINDS: dict[str, type[Message]] = {
 }
 
 
-class Rooms(Mapping[str, Feed]):
+class RoomSubscriber(Mapping[str, Feed]):
     """With no `names`, every room on the broker is followed."""
 
     def __init__(self, settings: MqttSettings, names: Sequence[str]) -> None:
-        self.mirrors: dict[str, Mirror] = {}
-        self.line = Line(settings, "Relay", self._new_connection)
+        self.replicas: dict[str, RoomReplica] = {}
+        self.line = ReconnectingClient(settings, "Relay", self._new_connection)
         self.ignored = 0
         self._prefix, self._names = settings.prefix, names
         self._id = secrets.token_hex(6)
@@ -50,13 +50,13 @@ class Rooms(Mapping[str, Feed]):
         self._complained_at = -math.inf
 
     def __getitem__(self, room: str) -> Feed:
-        return self.mirrors[room].feed
+        return self.replicas[room].feed
 
     def __iter__(self) -> Iterator[str]:
-        return iter(sorted(self.mirrors))
+        return iter(sorted(self.replicas))
 
     def __len__(self) -> int:
-        return len(self.mirrors)
+        return len(self.replicas)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -67,8 +67,8 @@ class Rooms(Mapping[str, Feed]):
 
     def _tick(self) -> None:
         now = time.monotonic()
-        for mirror in self.mirrors.values():
-            mirror.tick(now, linked=self._connection is not None)
+        for replica in self.replicas.values():
+            replica.tick(now, linked=self._connection is not None)
 
     def _new_connection(self, broker: Broker) -> Connection:
         return Connection(broker, f"captiond-relay-{self._id}", self._receive)
@@ -96,12 +96,12 @@ class Rooms(Mapping[str, Feed]):
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         room, _, kind = topic.removeprefix(f"{self._prefix}/").partition("/")
         if not payload:
-            if kind == "room" and (gone := self.mirrors.pop(room, None)):
+            if kind == "room" and (gone := self.replicas.pop(room, None)):
                 gone.feed.audience.dismiss(4404, "This room has been closed.")
             return
         try:
             message = self._decode(kind, payload, retained)
-            self._mirror(room).take(message, time.monotonic(), retained=retained)
+            self._replica(room).take(message, time.monotonic(), retained=retained)
         except (ValueError, RecursionError):
             self.ignored += 1
             if time.monotonic() - self._complained_at > _COMPLAIN_EVERY_S:
@@ -120,9 +120,9 @@ class Rooms(Mapping[str, Feed]):
             raise ValueError("no such number")
         return message
 
-    def _mirror(self, room: str) -> Mirror:
-        if room not in self.mirrors:
-            if not re.match(ROOM_NAME, room) or len(self.mirrors) >= MAX_ROOMS:
+    def _replica(self, room: str) -> RoomReplica:
+        if room not in self.replicas:
+            if not re.match(ROOM_NAME, room) or len(self.replicas) >= MAX_ROOMS:
                 raise ValueError("no such room")
-            self.mirrors[room] = Mirror(room, self._id, self._ask, time.monotonic())
-        return self.mirrors[room]
+            self.replicas[room] = RoomReplica(room, self._id, self._ask, time.monotonic())
+        return self.replicas[room]

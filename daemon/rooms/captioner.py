@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from captiond.daemon.audio.backlog import CAPACITY_SAMPLES, RATE, Audio, Backlog, Item, Marker, Skip
-from captiond.daemon.audio.wake_schedule import GATHER_S, Gathering
+from captiond.daemon.audio.backlog import CAPACITY_SAMPLES, RATE, Audio, Backlog, Barrier, Item, Skip
+from captiond.daemon.audio.wake_schedule import GATHER_S, WakeSchedule
 from captiond.daemon.metrics import RoomMetrics
 from captiond.daemon.rooms.glossary import Glossary
 from captiond.daemon.rooms.transcript import Transcript
@@ -70,7 +70,7 @@ class Captioner:
         self._glossary = glossary
         self._metrics = metrics
         self._backlog = Backlog()
-        self._gathering = Gathering()
+        self._schedule = WakeSchedule()
         self._has_work = asyncio.Event()
         self._ripe = asyncio.Event()
         self._has_room = asyncio.Event()
@@ -93,7 +93,7 @@ class Captioner:
 
     @property
     def spare_s(self) -> float:
-        return 0.0 if self._backlog.has_recording else self._gathering.spare_s(time.monotonic())
+        return 0.0 if self._backlog.has_recording else self._schedule.spare_s(time.monotonic())
 
     @property
     def hung(self) -> bool:
@@ -104,12 +104,12 @@ class Captioner:
     def given_up(self) -> bool:
         return sum(worker.alive for worker in self._abandoned) >= _MAX_ABANDONED
 
-    def hear(self, samples: Floats, *, can_wait: bool) -> None:
+    def push(self, samples: Floats, *, can_wait: bool) -> None:
         self.queued_samples += len(samples)
         now = time.monotonic()
-        self._backlog.hear(samples, now, can_wait=can_wait)
+        self._backlog.push(samples, now, can_wait=can_wait)
         self._has_work.set()
-        if self._gathering.hear(self.queued_samples, now):
+        if self._schedule.push(self.queued_samples, now):
             self._ripe.set()
 
     def skip(self, samples: int) -> None:
@@ -131,7 +131,7 @@ class Captioner:
         if self.started.is_set():
             reached = asyncio.Event()
             self.skip(0)
-            self._put(Marker(reached.set))
+            self._put(Barrier(reached.set))
             with suppress(TimeoutError):
                 await asyncio.wait_for(reached.wait(), patience_s)
 
@@ -182,7 +182,7 @@ class Captioner:
         """How long the oldest audio not yet captioned has waited."""
         return 0.0 if self._step is None else time.monotonic() - self._step.arrived
 
-    def _put(self, item: Skip | Marker) -> None:
+    def _put(self, item: Skip | Barrier) -> None:
         self._backlog.put(item)
         self._has_work.set()
         self._ripe.set()
@@ -230,7 +230,7 @@ class Captioner:
                 async with asyncio.timeout(2 * self.max_lag_s):
                     if relief != self._relief:
                         relief = self._relief
-                        await worker.call(stream.relieve, relief)
+                        await worker.call(stream.set_overload_level, relief)
                     await self._do(item, worker, stream)
             except Exception:
                 self._backlog.put_back(item)
@@ -272,14 +272,14 @@ class Captioner:
         start = self._done_samples
         match item:
             case Audio(samples, _, recorded):
-                stream.keep_beat(self._gathering.beat if self.in_company and not recorded else None)
+                stream.align_steps(self._schedule.beat if self.in_company and not recorded else None)
                 began = time.monotonic()
                 with self._metrics.step.time():
                     events = await worker.call(stream.feed, samples)
                 if not recorded:
-                    stream.took(len(samples), time.monotonic() - began)
+                    stream.record_step_time(len(samples), time.monotonic() - began)
                 self._done_samples += len(samples)
-                self._gathering.step_at = self._done_samples + (stream.awaited_samples or 0)
+                self._schedule.step_at = self._done_samples + (stream.awaited_samples or 0)
                 self._metrics.audio.inc(len(samples) / RATE)
                 await self._add(events, stream)
                 if events:
@@ -292,5 +292,5 @@ class Captioner:
                     log.warning("Room %s: %.1f s of audio were not captioned.", self._room, samples / RATE)
                     self._metrics.dropped.inc(samples / RATE)
                     await self._transcript.gap(start / RATE, self._done_samples / RATE)
-            case Marker(reached):
+            case Barrier(reached):
                 reached()

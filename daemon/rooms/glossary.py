@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from captiond.daemon.storage.data_folder import write_whole
+from captiond.daemon.storage.data_folder import write_atomically
 from captiond.daemon.threads import in_thread
 from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
@@ -129,5 +129,5 @@ def _stamp(path: Path) -> _Stamp:
 def _write(path: Path, text: str) -> _Stamp:
     path = path.resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_whole(path, text.encode(), stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600)
+    write_atomically(path, text.encode(), stat.S_IMODE(path.stat().st_mode) if path.exists() else 0o600)
     return _stamp(path)

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from captiond.daemon import commands
-from captiond.daemon.audio.intake import Absent, Intake
+from captiond.daemon.audio.intake import Intake, MissingSource
 from captiond.daemon.audio.sources import is_file, open_source
 from captiond.daemon.audio.types import Source
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.metrics import Metrics, RoomMetrics
-from captiond.daemon.outputs.manager import Roster
-from captiond.daemon.outputs.types import Outputs
+from captiond.daemon.outputs.manager import OutputManager
+from captiond.daemon.outputs.types import OutputSupervisor
 from captiond.daemon.rooms.captioner import Captioner
 from captiond.daemon.rooms.glossary import Glossary
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.settings.serve import REMOTE, Settings
-from captiond.daemon.storage.async_store import Archive
+from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.data_folder import DataFolder
 from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError, UsageError
@@ -41,20 +41,20 @@ _IN_FLIGHT_S = 0.4
 
 
 @dataclass(frozen=True)
-class Shared:
+class RoomContext:
     """What all rooms have in common."""
 
     folder: DataFolder
-    archive: Archive
+    archive: AsyncStore
     metrics: Metrics
 
 
 class Room:
-    def __init__(self, name: str, settings: Settings, shared: Shared) -> None:
+    def __init__(self, name: str, settings: Settings, shared: RoomContext) -> None:
         self.name = name
         self.feed = Feed(name)
-        self.outputs = Outputs(self.feed)
-        self._roster = Roster(self, self.outputs, shared.folder.path / "outputs" / f"{name}.json")
+        self.outputs = OutputSupervisor(self.feed)
+        self._manager = OutputManager(self, self.outputs, shared.folder.path / "outputs" / f"{name}.json")
         self.glossary = Glossary(name, shared.folder.path / "glossaries" / f"{name}.txt")
         self.transcript = Transcript(self.feed, shared.archive, storing=settings.store)
         self._shared = shared
@@ -63,7 +63,7 @@ class Room:
         self._metrics.viewers.set_function(lambda: self.feed.audience.viewers)
         self.captioner = Captioner(name, self.transcript, self.glossary, self._metrics, settings.max_lag)
         self.glossary.changed = self.captioner.wake
-        self.intake = Intake(self.captioner, Absent("The room is starting."), self._report)
+        self.intake = Intake(self.captioner, MissingSource("The room is starting."), self._report)
         self.input = ""
         self._commanding = asyncio.Lock()
         self._recognising: asyncio.Task[None] | None = None
@@ -98,10 +98,10 @@ class Room:
             except CaptiondError as error:
                 if strict:
                     raise
-                source = Absent(str(error))
+                source = MissingSource(str(error))
             self.input = own.input
             self.intake.set_source(source)
-        await self._roster.configure(settings.mqtt, own.meetings, own.meeting_language)
+        await self._manager.configure(settings.mqtt, own.meetings, own.meeting_language)
 
     async def run(self, recogniser: Recogniser) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -126,7 +126,7 @@ class Room:
             await asyncio.wait_for(self.transcript.salvage(self.intake.now_s), _TICK_S)
         self._stopped = True
         self._report()
-        await self._roster.close()
+        await self._manager.close()
 
     async def stored(self, after: int, limit: int) -> list[Lecture | Final]:
         lecture, last_seq = self.transcript.lecture, self.feed.last_seq
@@ -175,9 +175,9 @@ class Room:
             case commands.SetInput(name):
                 await self._set_input(name)
             case commands.AddMeeting(url, service):
-                await self._roster.add_meeting(url, service)
+                await self._manager.add_meeting(url, service)
             case commands.RemoveMeeting(output):
-                await self._roster.remove_meeting(output)
+                await self._manager.remove_meeting(output)
             case commands.RenewCode():
                 self.feed.set_code(self._shared.folder.code(self.name, self._settings.code, renew=True))
         self._report()
@@ -243,7 +243,7 @@ class Room:
 
 def _open(name: str, channel: int | None) -> Source:
     if name == REMOTE:
-        return Absent("Nothing is sending audio; share a microphone from the console.")
+        return MissingSource("Nothing is sending audio; share a microphone from the console.")
     return open_source(name, channel)
 
 

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.storage import clock
-from captiond.daemon.storage.async_store import Archive
+from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.store import FinalRow, LectureRow, RoomRow, Row, Store
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Correction, Final, Lecture, Partial
@@ -34,7 +34,7 @@ class _Saved:
 
 
 class Transcript:
-    def __init__(self, feed: Feed, archive: Archive, *, storing: bool) -> None:
+    def __init__(self, feed: Feed, archive: AsyncStore, *, storing: bool) -> None:
         self.storing = storing
         self.break_s = math.inf
         self.paused = False

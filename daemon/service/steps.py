@@ -96,7 +96,7 @@ class Run:
 Step = Write | Remove | Run
 
 
-class Manager(Protocol):
+class ServiceManager(Protocol):
     """systemd or launchd."""
 
     @property
@@ -115,7 +115,7 @@ class Manager(Protocol):
         """Return whether it is running, and a description."""
 
 
-def carry_out(steps: list[Step], *, dry_run: bool) -> None:
+def run_steps(steps: list[Step], *, dry_run: bool) -> None:
     for step in steps:
         print(f"would {step}" if dry_run else step, flush=True)
         if dry_run:

@@ -16,7 +16,7 @@ from captiond.daemon.outputs.mqtt.settings import MqttSettings, merge_layers, ne
 from captiond.daemon.settings.site import ROOM_NAME, SiteSettings
 from captiond.daemon.settings.validation import check, read_toml, resolve
 from captiond.errors import UsageError
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 
 # The input of a room that takes audio only from its audio socket.
 REMOTE = "remote"
@@ -52,7 +52,7 @@ class Settings(SiteSettings, frozen=True, kw_only=True):
     max_lag: Annotated[float, Meta(ge=3, le=3600)] = 6.0
     mqtt: MqttSettings | None = None
     rooms: dict[_Name, RoomSettings] = field(default_factory=dict)
-    recognition: Recognition = Recognition()
+    recognition: RecognitionOptions = RecognitionOptions()
 
 
 class _Shorthands(Struct, frozen=True):
@@ -62,13 +62,13 @@ class _Shorthands(Struct, frozen=True):
 
 # At the top level, `language` is the recogniser's: the default of every room, and so of none in particular.
 _ROOM_KEYS = tuple(key for key in RoomSettings.__struct_fields__ if key != "language")
-_RECOGNITION_KEYS = tuple(f.name for f in dataclasses.fields(Recognition) if f.name not in _ROOM_KEYS)
+_RECOGNITION_KEYS = tuple(f.name for f in dataclasses.fields(RecognitionOptions) if f.name not in _ROOM_KEYS)
 _OWN_KEYS = tuple(key for key in Settings.__struct_fields__ if key != "recognition")
 # The top level of the file is flat, like the flags: each key belongs to one of these.
 _KINDS: dict[type, tuple[str, ...]] = {
     Settings: _OWN_KEYS,
     RoomSettings: _ROOM_KEYS,
-    Recognition: _RECOGNITION_KEYS,
+    RecognitionOptions: _RECOGNITION_KEYS,
     _Shorthands: _Shorthands.__struct_fields__,
 }
 
@@ -86,7 +86,7 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
     rooms = _rooms(merged.get("rooms", {}), merged.get("room"), written, given)
     glossary = next((room.glossary for room in rooms.values() if room.glossary), None)
     try:
-        recognition = Recognition(**_pick(merged, _RECOGNITION_KEYS), glossary=glossary)
+        recognition = RecognitionOptions(**_pick(merged, _RECOGNITION_KEYS), glossary=glossary)
         recognition.search()  # It raises for choices that contradict each other.
         return Settings(**_pick(merged | {"rooms": rooms}, _OWN_KEYS), recognition=recognition)
     except ValueError as error:

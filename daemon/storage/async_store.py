@@ -15,8 +15,8 @@ from captiond.daemon.storage.store import (
     RoomRow,
     Row,
     Store,
-    is_damage,
-    set_aside,
+    is_corruption,
+    quarantine,
 )
 from captiond.daemon.threads import Worker
 from captiond.errors import CaptiondError
@@ -30,7 +30,7 @@ _PATIENCE_S = 1.5
 _MAX_UNSAVED = 20_000
 
 
-class Archive:
+class AsyncStore:
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE_NAME
         self._worker = Worker("transcripts")
@@ -145,10 +145,10 @@ class Archive:
             return action(self._store)
         except sqlite3.Error as error:
             self._disconnect()  # SQLite remembers that a file was read-only; a new connection looks again.
-            if not (may_replace and is_damage(error)):
+            if not (may_replace and is_corruption(error)):
                 raise
             self._damage = (
-                f"The transcripts were damaged ({error}). They are kept as {set_aside(self._path)}."
+                f"The transcripts were damaged ({error}). They are kept as {quarantine(self._path)}."
             )
             log.warning(self._damage)
         return self._use(action, may_replace=False)

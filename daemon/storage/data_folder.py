@@ -56,7 +56,7 @@ def lock(folder: Path) -> int | None:
     return descriptor
 
 
-def write_whole(path: Path, content: bytes, mode: int = 0o600) -> None:
+def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     """Replace a file so that a crash or a full disk leaves the old one."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
@@ -113,7 +113,7 @@ class DataFolder:
 
     def _save(self, path: Path, content: bytes) -> None:
         try:
-            write_whole(path, content)
+            write_atomically(path, content)
         except OSError as error:
             self.warning = (
                 f"Cannot write {path}: {error.strerror}. Captions go on, but links will change "

@@ -69,16 +69,16 @@ class Summary(msgspec.Struct, frozen=True):
     seconds: float
 
 
-class Damaged(sqlite3.DatabaseError):
+class CorruptStoreError(sqlite3.DatabaseError):
     """The file is not a sound transcript store."""
 
 
-def is_damage(error: Exception) -> bool:
+def is_corruption(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return isinstance(error, Damaged) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return isinstance(error, CorruptStoreError) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-def set_aside(path: Path) -> Path:
+def quarantine(path: Path) -> Path:
     """Move a damaged store and its journal to a name that is not yet taken, and return that."""
     names = (path.with_name(f"{path.stem}.damaged-{number}{path.suffix}") for number in count(1))
     aside = next(name for name in names if not name.exists())
@@ -108,7 +108,7 @@ class Store:
 
     def check(self) -> None:
         if self._db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-            raise Damaged("it fails SQLite's check")
+            raise CorruptStoreError("it fails SQLite's check")
 
     def save(self, rows: Iterable[Row]) -> None:
         """Insert or replace all of `rows`, or none."""
@@ -192,7 +192,7 @@ class Store:
             )
         tables = {name for (name,) in self._db.execute("SELECT name FROM sqlite_master")}
         if (version or tables) and not (version and {"rooms", "lectures", "finals"} <= tables):
-            raise Damaged("it has not the tables of a transcript store")
+            raise CorruptStoreError("it has not the tables of a transcript store")
         if writable:
             # A commit then outlives the process without waiting for the disk.
             self._db.executescript(

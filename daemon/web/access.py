@@ -14,7 +14,7 @@ from http import HTTPStatus
 from urllib.parse import urlsplit
 
 from captiond.daemon.settings.site import SiteSettings
-from captiond.daemon.web.http import Call, Refusal
+from captiond.daemon.web.http import Refusal, Request
 
 MAX_WRONG_GUESSES = 20
 _GUESS_WINDOW_S = 60.0
@@ -25,7 +25,7 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::\d{1,5})?")
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP", "Via")
 
 
-class Pass(Enum):
+class Credential(Enum):
     """What let a request in."""
 
     LOCAL = auto()
@@ -49,13 +49,13 @@ def is_loopback(host: str) -> bool:
     return host == "localhost" or (address is not None and address.is_loopback)
 
 
-def is_local(call: Call) -> bool:
+def is_local(call: Request) -> bool:
     """Tell whether a request is from this computer, and not merely passed on by a proxy that runs here."""
     proxied = any(name in call.headers for name in _PROXY_HEADERS)
     return is_loopback(call.peer) and is_loopback(_host_name(call)) and not proxied
 
 
-class Gate:
+class AccessControl:
     def __init__(self, settings: SiteSettings, token: str | None) -> None:
         self.settings = settings
         self._token = token
@@ -66,7 +66,7 @@ class Gate:
         self._window_began = time.monotonic()
         self._delayed: Counter[str] = Counter()
 
-    def check_site(self, call: Call) -> None:
+    def check_site(self, call: Request) -> None:
         """Refuse what a page from elsewhere makes a browser ask, directly or by pointing its name at us."""
         public = urlsplit((self.settings.public_url or "").lower())
         known = {*self._own_names, public.hostname, *map(str.lower, self.settings.allowed_hosts)}
@@ -79,23 +79,23 @@ class Gate:
             if _origin(call.header("Origin")) not in map(_origin, own):
                 raise Refusal(HTTPStatus.FORBIDDEN, "Pages of other sites may not use this server.")
 
-    async def admit_viewer(self, call: Call, opens: Callable[[str], bool]) -> Pass:
+    async def admit_viewer(self, call: Request, opens: Callable[[str], bool]) -> Credential:
         """`opens` tells whether a code is the room's."""
         # A proxy need not say that it is one, so once there is a public URL no request counts as local.
         free = is_local(call) and not (self.settings.require_code or self.settings.public_url)
         token, code = _token(call), call.query.get("code", "")
         if free:
-            return Pass.TOKEN if same_secret(token, self._token) else Pass.LOCAL
+            return Credential.TOKEN if same_secret(token, self._token) else Credential.LOCAL
         if token or code:
             await self._slow_guesser(call.peer)
             if same_secret(token, self._token):
-                return Pass.TOKEN
+                return Credential.TOKEN
             if opens(plain_code(code)):
-                return Pass.CODE
+                return Credential.CODE
             self._count_wrong_guess(call.peer, token + code)
         raise Refusal(HTTPStatus.UNAUTHORIZED, "This room needs its current access code; ask the lecturer.")
 
-    async def admit_operator(self, call: Call) -> None:
+    async def admit_operator(self, call: Request) -> None:
         if token := _token(call):
             await self._slow_guesser(call.peer)
             if same_secret(token, self._token):
@@ -134,7 +134,7 @@ def _too_many_guesses() -> Refusal:
     return Refusal(HTTPStatus.TOO_MANY_REQUESTS, "Too many wrong codes from this address; check yours.")
 
 
-def _token(call: Call) -> str:
+def _token(call: Request) -> str:
     """A browser cannot add a header to a WebSocket, so it offers the token as a subprotocol."""
     scheme, _, value = call.header("Authorization").partition(" ")
     if scheme.lower() == "bearer":
@@ -143,7 +143,7 @@ def _token(call: Call) -> str:
     return next((name.removeprefix("bearer.") for name in offered if name.startswith("bearer.")), "")
 
 
-def _host_name(call: Call) -> str:
+def _host_name(call: Request) -> str:
     found = _HOST.fullmatch(call.header("Host").lower())
     return (found[1] or found[2]) if found else ""
 

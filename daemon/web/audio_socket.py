@@ -8,7 +8,7 @@ import numpy as np
 from websockets.asyncio.server import ServerConnection
 
 from captiond.daemon.audio.backlog import RATE
-from captiond.daemon.audio.intake import Inlet, Intake
+from captiond.daemon.audio.intake import Intake, SourceSink
 from captiond.daemon.web.http import Refusal
 
 MAX_MESSAGE_BYTES = 1 << 20
@@ -26,7 +26,7 @@ async def receive_audio(connection: ServerConnection, intake: Intake, rate: int 
     if rate is not None and rate not in _RATES:
         raise Refusal(HTTPStatus.BAD_REQUEST, f"`rate` must be from {_RATES[0]} to {_RATES[-1]}.")
     connection.protocol.max_message_size = MAX_MESSAGE_BYTES
-    inlet = Inlet(intake)
+    inlet = SourceSink(intake)
     pcm = _Pcm(inlet, rate or RATE)
     intake.set_sender(inlet)
     try:
@@ -49,7 +49,7 @@ async def receive_audio(connection: ServerConnection, intake: Intake, rate: int 
 
 
 class _Pcm:
-    def __init__(self, inlet: Inlet, rate: int) -> None:
+    def __init__(self, inlet: SourceSink, rate: int) -> None:
         import soxr
 
         self._inlet, self._rate = inlet, rate

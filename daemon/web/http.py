@@ -6,7 +6,8 @@ from http import HTTPStatus
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from websockets.datastructures import Headers
-from websockets.http11 import Request, Response
+from websockets.http11 import Request as LibraryRequest
+from websockets.http11 import Response
 
 TEXT = "text/plain; charset=utf-8"
 JSON = "application/json"
@@ -32,7 +33,7 @@ class Refusal(Exception):
 
 
 @dataclass(frozen=True)
-class Call:
+class Request:
     """A request, taken apart."""
 
     path: tuple[str, ...]
@@ -41,7 +42,7 @@ class Call:
     peer: str
 
     @classmethod
-    def of(cls, request: Request, peer: str, prefix: str) -> "Call":
+    def of(cls, request: LibraryRequest, peer: str, prefix: str) -> "Request":
         """A proxy may or may not have taken `prefix` off the path."""
         path, _, query = request.path.partition("?")
         path = path.removeprefix(f"{prefix}/").removeprefix("/")
@@ -72,7 +73,7 @@ def respond(body: bytes | str, content_type: str = TEXT, status: HTTPStatus = HT
     return Response(status.value, status.phrase, Headers(headers), content)
 
 
-def content_policy(call: Call, public_url: str | None) -> str:
+def content_policy(call: Request, public_url: str | None) -> str:
     # Older Safari does not count a WebSocket to the page's own host as 'self'.
     hosts = (call.header("Host"), urlsplit(public_url or "").netloc)
     sockets = "".join(f" ws://{host} wss://{host}" for host in hosts if re.fullmatch(r"[\w.:-]+", host, re.A))

@@ -9,21 +9,25 @@ from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Response
 
 from captiond.daemon.feed.feed import Feed
-from captiond.daemon.rooms.room import Room, Shared
+from captiond.daemon.rooms.room import Room, RoomContext
 from captiond.daemon.settings.site import SiteSettings
 from captiond.daemon.threads import in_thread
 from captiond.daemon.web import downloads
 from captiond.daemon.web.access import is_local
 from captiond.daemon.web.audio_socket import receive_audio
 from captiond.daemon.web.console_socket import Console
-from captiond.daemon.web.http import Call, Refusal, respond
+from captiond.daemon.web.http import Refusal, Request, respond
 from captiond.daemon.web.server import Site
 from captiond.errors import CaptiondError
 
 
 class DaemonSite(Site):
     def __init__(
-        self, feeds: Mapping[str, Feed], rooms: Mapping[str, Room], settings: SiteSettings, shared: Shared
+        self,
+        feeds: Mapping[str, Feed],
+        rooms: Mapping[str, Room],
+        settings: SiteSettings,
+        shared: RoomContext,
     ) -> None:
         super().__init__(feeds, settings, shared.folder.token)
         self.model = ""
@@ -37,7 +41,7 @@ class DaemonSite(Site):
             return "loading"
         return "recognition has hung" if all(captioner.hung for captioner in captioners) else None
 
-    async def get(self, call: Call) -> Response:
+    async def get(self, call: Request) -> Response:
         match call.path:
             case ("metrics",):
                 if not is_local(call):
@@ -48,7 +52,7 @@ class DaemonSite(Site):
                 return await self._past_lecture(self.feed(room), name, call.query["lecture"])
         return await super().get(call)
 
-    async def converse(self, call: Call, connection: ServerConnection) -> None:
+    async def converse(self, call: Request, connection: ServerConnection) -> None:
         match call.path:
             case ("v1", "rooms", name, "console"):
                 room = await self._operated(call, name)
@@ -59,7 +63,7 @@ class DaemonSite(Site):
             case _:
                 await super().converse(call, connection)
 
-    async def _operated(self, call: Call, name: str) -> Room:
+    async def _operated(self, call: Request, name: str) -> Room:
         await self.gate.admit_operator(call)
         return self._rooms[self.feed(name).room]
 

@@ -13,15 +13,16 @@ from urllib.parse import urlencode, urlsplit
 import msgspec
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
-from websockets.http11 import Request, Response
+from websockets.http11 import Request as LibraryRequest
+from websockets.http11 import Response
 from websockets.typing import Subprotocol
 
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.settings.site import SiteSettings
 from captiond.daemon.web import downloads
-from captiond.daemon.web.access import Gate, Pass, plain_code, same_secret
+from captiond.daemon.web.access import AccessControl, Credential, plain_code, same_secret
 from captiond.daemon.web.address import EVERYWHERE, base_url, direct_url
-from captiond.daemon.web.http import JSON, Call, Refusal, content_policy, respond
+from captiond.daemon.web.http import JSON, Refusal, Request, content_policy, respond
 from captiond.daemon.web.listen import BACKLOG, Certificate, descriptors_for_connections, listen
 from captiond.daemon.web.pages import PAGES, static_file
 
@@ -68,7 +69,7 @@ class Site:
 
     def __init__(self, feeds: Mapping[str, Feed], settings: SiteSettings, token: str | None = None) -> None:
         self.feeds = feeds
-        self.gate = Gate(settings, token)
+        self.gate = AccessControl(settings, token)
         self._certificate = Certificate(settings.tls_cert, settings.tls_key) if settings.tls_cert else None
         self._listener = listen(settings.host, settings.port)
         self._host, self._port = self._listener.getsockname()[:2]
@@ -133,7 +134,7 @@ class Site:
         """Tell whether `code`, already through `plain_code`, is the room's."""
         return same_secret(code, plain_code(feed.code or ""))
 
-    async def get(self, call: Call) -> Response:
+    async def get(self, call: Request) -> Response:
         match call.path:
             case path if path in PAGES:
                 return static_file(PAGES[path])
@@ -154,7 +155,7 @@ class Site:
                 return await self._get_of_room(feed, *rest)
         raise Refusal(HTTPStatus.NOT_FOUND, "There is no such page.")
 
-    async def converse(self, call: Call, connection: ServerConnection) -> None:
+    async def converse(self, call: Request, connection: ServerConnection) -> None:
         match call.path:
             case ("v1", "rooms", room, "captions"):
                 await self._show_captions(call, connection, self.feed(room))
@@ -162,7 +163,12 @@ class Site:
                 raise Refusal(HTTPStatus.NOT_FOUND, "Captions are at /v1/rooms/ROOM/captions.")
 
     async def attend(
-        self, connection: ServerConnection, admitted: Pass, feed: Feed, after: int | None, lecture: str | None
+        self,
+        connection: ServerConnection,
+        admitted: Credential,
+        feed: Feed,
+        after: int | None,
+        lecture: str | None,
     ) -> None:
         """Serve an admitted viewer until it leaves."""
         await feed.audience.serve(connection, admitted, feed.opening(after, lecture))
@@ -175,7 +181,7 @@ class Site:
     def _most_connections(self) -> int:
         return min(self.gate.settings.max_viewers + SPARE_CONNECTIONS, descriptors_for_connections())
 
-    async def _admit(self, call: Call, feed: Feed) -> Pass:
+    async def _admit(self, call: Request, feed: Feed) -> Credential:
         return await self.gate.admit_viewer(call, partial(self.opens, feed))
 
     async def _get_of_room(self, feed: Feed, name: str = "") -> Response:
@@ -186,9 +192,9 @@ class Site:
         about = {"room": feed.room, "title": feed.title, "state": feed.status.state}
         return respond(msgspec.json.encode(about | {"link": self.link(feed), "code": feed.code}), JSON)
 
-    async def _show_captions(self, call: Call, connection: ServerConnection, feed: Feed) -> None:
+    async def _show_captions(self, call: Request, connection: ServerConnection, feed: Feed) -> None:
         admitted = await self._admit(call, feed)
-        if admitted is not Pass.TOKEN and self._viewers >= self.gate.settings.max_viewers:
+        if admitted is not Credential.TOKEN and self._viewers >= self.gate.settings.max_viewers:
             raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "This server has all the viewers it may take.")
         self._viewers += 1
         try:
@@ -197,7 +203,7 @@ class Site:
         finally:
             self._viewers -= 1
 
-    async def _on_request(self, connection: ServerConnection, request: Request) -> Response | None:
+    async def _on_request(self, connection: ServerConnection, request: LibraryRequest) -> Response | None:
         call = self._call(connection)
         try:
             if call.path != ("healthz",):  # A load balancer's probe may name any host, and learns nothing.
@@ -226,7 +232,7 @@ class Site:
     def _prefix(self) -> str:
         return urlsplit(self.gate.settings.public_url or "").path.rstrip("/")
 
-    def _redirect(self, request: Request) -> Response | None:
+    def _redirect(self, request: LibraryRequest) -> Response | None:
         """Without its last slash, the prefix would not be the base of the pages' relative URLs."""
         path, mark, query = request.path.partition("?")
         if not self._prefix or path != self._prefix or not query.isprintable():
@@ -235,9 +241,9 @@ class Site:
         response.headers["Location"] = f"{path}/{mark}{query}"
         return response
 
-    def _call(self, connection: ServerConnection) -> Call:
+    def _call(self, connection: ServerConnection) -> Request:
         assert connection.request is not None
-        return Call.of(connection.request, (connection.remote_address or ("",))[0], self._prefix)
+        return Request.of(connection.request, (connection.remote_address or ("",))[0], self._prefix)
 
 
 async def _discard(connection: ServerConnection) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from captiond.decoder.attention.beam import BeamKernel
 from captiond.decoder.attention.loops import looped_tokens, rewound_tokens
 from captiond.decoder.config import Beam, Greedy
-from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.context import ScoringContext
 from captiond.decoder.types import Floats
 
 Mask = NDArray[np.uint8]
@@ -73,16 +73,16 @@ def search(
     history: Sequence[int],
     decoding: Greedy | Beam,
     rules: Rules,
-    guide: Guide | None = None,
+    scoring: ScoringContext | None = None,
 ) -> Hypothesis:
     """The best continuation of `root`, whose text ends with `history`."""
     beam = decoding if isinstance(decoding, Beam) else Beam(1)
     kernel = BeamKernel(
         beam.beam_size,
         rules.end,
-        _MARGIN if beam.beam_size > 1 or guide else 0.0,
-        guide.scorer() if guide else None,
-        guide.largest_bonus if guide else 0.0,
+        _MARGIN if beam.beam_size > 1 or scoring else 0.0,
+        scoring.scorer() if scoring else None,
+        scoring.largest_bonus if scoring else 0.0,
         history,
     )
     live = {0: Hypothesis((root,))}

@@ -9,7 +9,7 @@ from captiond.decoder.ctc.beam import Pieces
 from captiond.decoder.ctc.committing import CommittingBeam
 from captiond.decoder.ctc.greedy import BestPath
 from captiond.decoder.ctc.rules import Label, Rules
-from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.context import ScoringContext
 from captiond.decoder.scoring.scorer import Scorer
 from captiond.decoder.types import Alphabet, Emission, Floats
 from captiond.errors import ModelError, UsageError
@@ -18,9 +18,9 @@ PATIENCE_SECONDS = 2.0
 NARROW_WIDTH = 4
 TOKEN_FLOOR = -5.0
 MARGIN = 10.0
-GUIDED_TOKEN_FLOOR = -10.0
-GUIDED_MARGIN = 15.0
-# Enough committed text for a new guide to pick up the sentence, or the term, that is under way.
+BIASED_TOKEN_FLOOR = -10.0
+BIASED_MARGIN = 15.0
+# Enough committed text for a new scoring context to pick up the sentence, or the term, that is under way.
 RECENT_TOKENS = 128
 # Keeps an impossible token's share of the entropy at zero instead of NaN.
 LOWEST_LOG_PROB = -80.0
@@ -72,8 +72,8 @@ class GreedySearch:
     def narrow(self, narrowed: bool) -> None:
         """Nothing is cheaper than this search."""
 
-    def set_guide(self, guide: Guide | None) -> None:
-        if guide is not None:
+    def set_scoring(self, scoring: ScoringContext | None) -> None:
+        if scoring is not None:
             raise UsageError("a glossary or language model needs beam search; use --decoding beam")
 
 
@@ -82,7 +82,7 @@ class BeamSearch:
         self._columns = len(alphabet.pieces)
         self._beam_size = beam_size
         self._narrowed = False
-        self._guide: Guide | None = None
+        self._scoring: ScoringContext | None = None
         self._recent: deque[int | None] = deque(maxlen=RECENT_TOKENS)
         patience_frames = math.ceil(PATIENCE_SECONDS / frame_seconds)
         self._kernel = CommittingBeam(Pieces(labels_of(alphabet)), self._rules(), Scorer(), patience_frames)
@@ -104,18 +104,18 @@ class BeamSearch:
         self._narrowed = narrowed
         self._kernel.follow(self._rules())
 
-    def set_guide(self, guide: Guide | None) -> None:
-        self._guide = guide
+    def set_scoring(self, scoring: ScoringContext | None) -> None:
+        self._scoring = scoring
         self._kernel.follow(self._rules())
-        self._kernel.rescore(guide.scorer() if guide else Scorer(), self._recent)
+        self._kernel.rescore(scoring.scorer() if scoring else Scorer(), self._recent)
 
     def _rules(self) -> Rules:
-        # A guide can make up for an unlikely token. And a hypothesis may lead by credit that it will lose.
-        bonus = self._guide.largest_bonus if self._guide else 0
+        # Scoring can make up for an unlikely token. And a hypothesis may lead by credit that it will lose.
+        bonus = self._scoring.largest_bonus if self._scoring else 0
         return Rules(
             width=min(self._beam_size, NARROW_WIDTH) if self._narrowed else self._beam_size,
-            token_floor=min(GUIDED_TOKEN_FLOOR, -bonus) if self._guide else TOKEN_FLOOR,
-            margin=(GUIDED_MARGIN if self._guide else MARGIN) + bonus,
+            token_floor=min(BIASED_TOKEN_FLOOR, -bonus) if self._scoring else TOKEN_FLOOR,
+            margin=(BIASED_MARGIN if self._scoring else MARGIN) + bonus,
             recombine=True,
             likeliest_times=True,
         )

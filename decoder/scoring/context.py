@@ -14,8 +14,8 @@ from captiond.decoder.types import Alphabet
 
 
 @dataclass(frozen=True, kw_only=True)
-class Weights:
-    """How much a guide counts against the sound, in natural-log units unless stated.
+class ScoringWeights:
+    """How much a scoring context counts against the sound, in natural-log units unless stated.
 
     Attributes:
         alpha: Multiplies the language model's log-probabilities.
@@ -37,15 +37,15 @@ class Weights:
     term_limit: float = 12.0
 
 
-DEFAULT_WEIGHTS = Weights()
+DEFAULT_WEIGHTS = ScoringWeights()
 # An attention decoder knows the language already, and can be talked into any spelling, so it is pushed less.
-ATTENTION_WEIGHTS = Weights(alpha=0.1, beta=0.5, term_letter=0.6, term_limit=6.0)
+ATTENTION_WEIGHTS = ScoringWeights(alpha=0.1, beta=0.5, term_letter=0.6, term_limit=6.0)
 # The weights suit a glossary of up to so many terms, and a language model of at least so many words.
 USUAL_TERMS = 500
 USUAL_WORDS = 70_000
 
 
-class Guide:
+class ScoringContext:
     """Never changes, so any number of searches can share it.
 
     Attributes:
@@ -58,7 +58,7 @@ class Guide:
         alphabet: Alphabet,
         language_model: LanguageModel | None = None,
         terms: Sequence[Term] = (),
-        weights: Weights = DEFAULT_WEIGHTS,
+        weights: ScoringWeights = DEFAULT_WEIGHTS,
     ) -> None:
         pieces = [fold(piece) for piece in alphabet.pieces]
         letters = {" ", *"".join(pieces)}
@@ -86,13 +86,13 @@ class Guide:
         return Fusion(self._spellings, self._phrases, lexicon, ngrams, self._weights)
 
 
-def _bonus(form: str, terms: int, weights: Weights) -> float:
+def _bonus(form: str, terms: int, weights: ScoringWeights) -> float:
     """In a longer glossary each term is less likely, and more of them resemble any given word."""
     bonus = min(weights.term_letter * len(form), weights.term_limit)
     return max(bonus - math.log(max(terms / USUAL_TERMS, 1)), bonus / 3)
 
 
-def _fitted(weights: Weights, words: int) -> Weights:
+def _fitted(weights: ScoringWeights, words: int) -> ScoringWeights:
     """A small model, such as one of course notes, lacks many ordinary words and must let them through."""
     share = min(max(math.log(words + 1, USUAL_WORDS), 0.5), 1)
     return replace(

@@ -1,4 +1,4 @@
-from captiond.decoder.scoring.context import Weights
+from captiond.decoder.scoring.context import ScoringWeights
 from captiond.decoder.scoring.ngrams import Ngrams
 from captiond.decoder.scoring.scorer import Scorer
 from captiond.decoder.scoring.trie import Lexicon, Phrases, Spellings
@@ -10,5 +10,5 @@ class Fusion(Scorer):
         phrases: Phrases,
         lexicon: Lexicon | None,
         ngrams: Ngrams | None,
-        weights: Weights,
+        weights: ScoringWeights,
     ) -> None: ...

@@ -13,7 +13,7 @@ ORIGIN = -1
 GENERATION_FRAMES = 8
 
 
-class Predictions:
+class PredictorCache:
     """The predictor's output and state for the sequences that were asked about lately."""
 
     def __init__(self, transducer: Transducer) -> None:
@@ -43,7 +43,7 @@ class Predictions:
         if self._frames % self._generation_frames == 0:
             self._old, self._young = self._young, {}
 
-    def fork(self) -> "Predictions":
+    def fork(self) -> "PredictorCache":
         twin = copy.copy(self)
         twin._young = self._young.copy()
         return twin

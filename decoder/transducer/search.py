@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from captiond.decoder.config import Beam, Greedy
-from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.context import ScoringContext
 from captiond.decoder.scoring.scorer import Scorer
 from captiond.decoder.transducer.beam import TransducerBeam
-from captiond.decoder.transducer.predictor_cache import Predictions
+from captiond.decoder.transducer.predictor_cache import PredictorCache
 from captiond.decoder.transducer.rules import Rules
 from captiond.decoder.types import Alphabet, Emission, Floats, Transducer
 from captiond.errors import ModelError, UsageError
@@ -54,7 +54,7 @@ class TransducerSearch:
         self._narrowed = False
         self._largest_bonus = 0.0
         self._beam = TransducerBeam(self._rules, Scorer())
-        self._predictions = Predictions(transducer)
+        self._predictions = PredictorCache(transducer)
 
     def advance(self, frames: Floats) -> list[Emission]:
         self._read(frames, self._beam, self._predictions)
@@ -80,12 +80,12 @@ class TransducerSearch:
         self._rules, self._greedy = self._rules_for(decoding), False
         self._beam.follow(self._current_rules())
 
-    def set_guide(self, guide: Guide | None) -> None:
-        if guide is not None and self._greedy:
+    def set_scoring(self, scoring: ScoringContext | None) -> None:
+        if scoring is not None and self._greedy:
             raise UsageError("a glossary or language model needs beam search; use --decoding beam")
-        self._largest_bonus = guide.largest_bonus if guide else 0.0
+        self._largest_bonus = scoring.largest_bonus if scoring else 0.0
         self._beam.follow(self._current_rules())
-        self._beam.rescore(guide.scorer() if guide else Scorer())
+        self._beam.rescore(scoring.scorer() if scoring else Scorer())
 
     def _current_rules(self) -> Rules:
         # A hypothesis may trail by a bonus that it has yet to earn, or that the leader will lose.
@@ -93,7 +93,7 @@ class TransducerSearch:
         width = min(rules.width, NARROW_WIDTH)
         return replace(rules, width=width, candidates=width) if self._narrowed else rules
 
-    def _read(self, frames: Floats, beam: TransducerBeam, predictions: Predictions) -> None:
+    def _read(self, frames: Floats, beam: TransducerBeam, predictions: PredictorCache) -> None:
         # A batch never spans frames. Rounding depends on what else is in a batch, so one that ended
         # where a chunk does would make the words depend on the split.
         try:

@@ -8,7 +8,7 @@ from captiond.decoder.types import Floats
 from captiond.models.parakeet.config import ROWS_PER_FRAME
 from captiond.models.parakeet.features import LogMel, blocks, normalise
 from captiond.models.parakeet.steps import Chunk, EncoderSteps
-from captiond.models.types import Encoded, Pace, Tempo
+from captiond.models.types import Encoded, Pace, StepSize
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,11 @@ class BufferedEncoder:
         tail = [self._tail()] if self._tail_frames else []
         return [self._step(self._features.count, total), *tail]
 
-    def set_tempo(self, tempo: Tempo) -> None:
+    def set_step_size(self, step_size: StepSize) -> None:
         stride = self._window.stride
-        self._stride = {"normal": stride, "easy": 2 * stride, "hurried": max(stride, _HURRIED_STRIDE)}[tempo]
+        self._stride = {"normal": stride, "easy": 2 * stride, "hurried": max(stride, _HURRIED_STRIDE)}[
+            step_size
+        ]
 
     def _step(self, stop_row: int, settle_until: int) -> Encoded:
         """Encode the window that ends at `stop_row` as if it were a whole recording."""

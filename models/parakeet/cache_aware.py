@@ -7,7 +7,7 @@ from captiond.decoder.types import Floats
 from captiond.models.parakeet.config import FRAME_SAMPLES, Context
 from captiond.models.parakeet.features import LogMel, blocks
 from captiond.models.parakeet.steps import Chunk, EncoderSteps
-from captiond.models.types import Encoded, Pace, Tempo
+from captiond.models.types import Encoded, Pace, StepSize
 
 _BALANCED_FRAMES = 7  # 560 ms
 # A step reads every weight once however long it is, so several chunks to a step cost less.
@@ -60,10 +60,10 @@ class CacheAwareEncoder:
         starts = range(self._done, total, self._step_frames)
         return [self._step(min(self._step_frames, total - start)) for start in starts]
 
-    def set_tempo(self, tempo: Tempo) -> None:
+    def set_step_size(self, step_size: StepSize) -> None:
         """A step takes one chunk or several. Each sees only its own look-ahead, so no frame changes."""
         chunk = self._context.chunk
-        longer = {"easy": 2, "hurried": max(2, _HURRIED_FRAMES // chunk)}.get(tempo, 1)
+        longer = {"easy": 2, "hurried": max(2, _HURRIED_FRAMES // chunk)}.get(step_size, 1)
         self._step_frames = chunk * max(self._normal_chunks, longer)
 
     def _step(self, count: int) -> Encoded:

@@ -11,12 +11,12 @@ import numpy as np
 
 from captiond.decoder.types import Floats
 from captiond.models.backends.runtime import Runtime, Step
-from captiond.models.types import Encoded, Pace, Tempo
+from captiond.models.types import Encoded, Pace, StepSize
 from captiond.models.wav2vec2.config import Config
-from captiond.models.wav2vec2.kv_cache import History
-from captiond.models.wav2vec2.normaliser import Level
+from captiond.models.wav2vec2.kv_cache import KVCache
+from captiond.models.wav2vec2.normaliser import RunningNormaliser
 from captiond.models.wav2vec2.position import PositionSums
-from captiond.models.wav2vec2.uncertainty import first_doubt
+from captiond.models.wav2vec2.uncertainty import first_uncertain_frame
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ _WINDOWS: dict[Pace, _Window] = {
     "accurate": _Window(48, 48, 96, 96),
     "file": _Window(1100, 600, 48, 48),
 }
-_CHUNK_SCALES: dict[Tempo, int] = {"normal": 1, "easy": 2, "hurried": 3}
+_CHUNK_SCALES: dict[StepSize, int] = {"normal": 1, "easy": 2, "hurried": 3}
 _LAST_FRAMES = 8  # of a chunk. The others are convolved while these are spoken, so the step is over sooner.
 _BEFORE_DOUBT = 4  # frames that stay open with a doubtful one, since a symbol may yet move into them
 # Live steps are multiples of this: the int8 kernel takes six rows at a time, and a GPU compiles each length.
@@ -62,14 +62,14 @@ class ChunkedEncoder:
         self._config, self._steps, self._window = config, steps, _WINDOWS[pace]
         self._live = pace != "file"
         self._chunk = self._window.chunk
-        self._level = Level(config)
+        self._level = RunningNormaliser(config)
         # A frame reads a little past its own samples. Starting that early, a step needs only its chunk's.
         self._waiting = max(0, config.samples_for(1) - config.frame_samples) if self._live else 0
         self._samples: list[Floats] = [np.zeros(self._waiting, np.float32)]
         self._features = np.zeros((0, config.hidden_size), np.float32)
         self._fresh = self._features  # convolved since the last step
         self._position = PositionSums(config)
-        self._history = History(config, steps.runtime)
+        self._history = KVCache(config, steps.runtime)
 
     @property
     def awaited_samples(self) -> int:
@@ -93,8 +93,8 @@ class ChunkedEncoder:
             self._convolve(self._waiting)
         return [self._attend(last=True)] if len(self._features) + len(self._fresh) else []
 
-    def set_tempo(self, tempo: Tempo) -> None:
-        self._chunk = self._window.chunk * _CHUNK_SCALES[tempo]
+    def set_step_size(self, step_size: StepSize) -> None:
+        self._chunk = self._window.chunk * _CHUNK_SCALES[step_size]
 
     def _frames_to_next_step(self) -> int:
         if not len(self._features):
@@ -138,5 +138,5 @@ class ChunkedEncoder:
 
     def _count_settling(self, logits: Floats) -> int:
         window = self._window
-        clear = (first_doubt(logits, self._config.pad_token_id) - _BEFORE_DOUBT) // _GRAIN * _GRAIN
+        clear = (first_uncertain_frame(logits, self._config.pad_token_id) - _BEFORE_DOUBT) // _GRAIN * _GRAIN
         return max(0, len(logits) - window.most_lookahead, min(clear, len(logits) - window.least_lookahead))

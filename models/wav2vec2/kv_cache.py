@@ -15,7 +15,7 @@ _SAMPLED_SLOTS = 100
 _SAMPLE_EVERY = 11  # frames, so the sample spans 22 s
 
 
-class History:
+class KVCache:
     """Attention has no positions, so a frame may take any slot."""
 
     def __init__(self, config: Config, runtime: Runtime) -> None:

@@ -20,7 +20,7 @@ class _Moments:
         self._width, self._stride = width, stride
         self._parts: deque[NDArray[np.float64]] = deque()
 
-    def hear(self, samples: Floats) -> None:
+    def push(self, samples: Floats) -> None:
         windows = sliding_window_view(samples, self._width)[:: self._stride]
         # With a row of ones, one product holds the count, the sums and the sums of products.
         rows = np.ones((self._width + 1, len(windows)))
@@ -38,7 +38,7 @@ class _Moments:
         return mean, average[1:, 1:] - np.outer(mean, mean)
 
 
-class Level:
+class RunningNormaliser:
     def __init__(self, config: Config) -> None:
         self._standardise = config.do_normalize
         self._samples = _Moments(1, 1)
@@ -48,11 +48,11 @@ class Level:
         """Standardise new samples; also give the mean and spread of the first convolution's windows."""
         offset, gain = 0.0, 1.0
         if self._standardise:
-            self._samples.hear(samples)
+            self._samples.push(samples)
             offset, variance = (moment.item() for moment in self._samples.read())
             # transformers always adds 1e-7, which would make very quiet audio depend on its level.
             gain = max(variance + min(1e-7, variance / 100), 1e-20) ** -0.5
-        self._windows.hear(samples)
+        self._windows.push(samples)
         mean, covariance = self._windows.read()
         # The covariance of speech is too ill-conditioned for float32; its square root is not.
         variances, directions = np.linalg.eigh(covariance)

@@ -9,7 +9,7 @@ from captiond.decoder.types import Floats
 _CLOSE_CALL = 3.0  # in log-probability: the runner-up has at least a twentieth of the winner's
 
 
-def first_doubt(logits: Floats, blank: int) -> int:
+def first_uncertain_frame(logits: Floats, blank: int) -> int:
     """The first frame whose runner-up is close and would change the text; or else the number of frames.
 
     Most close calls only move a symbol by a frame, and those do not count.

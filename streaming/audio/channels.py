@@ -33,7 +33,7 @@ def _decibels(power: float) -> float:
     return 10 * math.log10(max(power, _DEAD_POWER))
 
 
-class _Listener:
+class _ChannelStatistics:
     """What has been heard on one channel."""
 
     def __init__(self) -> None:
@@ -59,7 +59,7 @@ class _Listener:
     def clarity_db(self, loudest_db: float) -> float:
         return self.speech_db - max(_decibels(min(self._powers)), loudest_db - _CLEAN_DB)
 
-    def hear(self, block: Floats, twin: "_Listener | None") -> None:
+    def push(self, block: Floats, twin: "_ChannelStatistics | None") -> None:
         """Take a block. `twin` has just heard the same signal, which saves running the detector again."""
         # Differencing weighs the band of speech above offsets, rumble and mains hum.
         power = float(np.square(np.diff(block), dtype=np.float64).mean())
@@ -82,12 +82,12 @@ class _Listener:
         return self._detector.probability(block)
 
 
-class SpeechChannel:
+class ChannelSelector:
     """Takes (samples, channels) at 16 kHz, and gives the samples of one channel at a time."""
 
     def __init__(self, channels: int) -> None:
         self.index = 0
-        self._listeners = [_Listener() for _ in range(channels)]
+        self._listeners = [_ChannelStatistics() for _ in range(channels)]
         self._held: Floats = np.empty((0, channels), np.float32)
         self._heard = 0  # how many of the held samples the listeners have had
 
@@ -123,7 +123,7 @@ class SpeechChannel:
         alike = np.square(products) > 0.9999 * np.outer(power, power)
         for index, listener in enumerate(self._listeners):
             twins = np.flatnonzero(alike[index, :index])
-            listener.hear(block[:, index], self._listeners[twins[0]] if len(twins) else None)
+            listener.push(block[:, index], self._listeners[twins[0]] if len(twins) else None)
 
     def _choose(self) -> int:
         listeners = self._listeners

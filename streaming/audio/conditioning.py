@@ -6,7 +6,7 @@ import soxr
 from captiond.decoder.types import Floats
 from captiond.errors import AudioError, UsageError
 from captiond.models.types import SAMPLE_RATE
-from captiond.streaming.audio.channels import SpeechChannel
+from captiond.streaming.audio.channels import ChannelSelector
 
 
 class Conditioner:
@@ -27,7 +27,7 @@ class Conditioner:
         check_channel(channel, channels)
         self._channels = channels
         self._fixed = channel or 1
-        self._follower = SpeechChannel(channels) if channel is None and channels > 1 else None
+        self._follower = ChannelSelector(channels) if channel is None and channels > 1 else None
         self._width = channels if self._follower else 1
         self._resampler = None if rate == SAMPLE_RATE else soxr.ResampleStream(rate, SAMPLE_RATE, self._width)
 

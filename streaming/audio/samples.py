@@ -32,7 +32,7 @@ def as_samples(audio: ArrayLike) -> Floats:
     return samples.astype(np.float32, copy=False)
 
 
-class Blocks:
+class BlockBuffer:
     """Everything downstream sees the same blocks however the audio arrived, so it gives the same words."""
 
     def __init__(self) -> None:

@@ -53,7 +53,7 @@ class SpeechLog:
         self.speaking = False
         self.last_speech = first_sample
 
-    def hear(self, block: Floats) -> None:
+    def push(self, block: Floats) -> None:
         """Take `BLOCK_SAMPLES` samples."""
         self.heard += BLOCK_SAMPLES
         probability = self._detector.probability(block)

@@ -17,7 +17,7 @@ from captiond.models.load import LoadedModel
 from captiond.models.types import Pace, Precision
 from captiond.progress import progress, say
 from captiond.streaming.languages import normalise
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.selection.candidates import Candidate, list_candidates
 from captiond.streaming.selection.record import Outcome, Trial, Workload, read_record
 from captiond.streaming.selection.requirements import require_room
@@ -34,7 +34,7 @@ class Load(Protocol):
 
 
 def choose_model(
-    options: Recognition, load: Load, *, live: bool, languages: Sequence[str | None] = ()
+    options: RecognitionOptions, load: Load, *, live: bool, languages: Sequence[str | None] = ()
 ) -> LoadedModel:
     """Load the best model for these rooms. `languages` holds each room's own setting, or None.
 
@@ -47,12 +47,14 @@ def choose_model(
         return _Selection(workload, load).choose(candidates_for(options, workload.pace, languages))
 
 
-def candidates_for(options: Recognition, pace: Pace, languages: Sequence[str | None]) -> list[Candidate]:
+def candidates_for(
+    options: RecognitionOptions, pace: Pace, languages: Sequence[str | None]
+) -> list[Candidate]:
     spoken = {normalise(own or options.language or "en") for own in languages or [None]}
     return list_candidates(pace, spoken, options.head)
 
 
-def describe_workload(options: Recognition, *, live: bool, rooms: int) -> Workload:
+def describe_workload(options: RecognitionOptions, *, live: bool, rooms: int) -> Workload:
     plan = plan_runtime(options.backend, options.precision, live=live)
     return Workload(options.latency if live else "file", plan, max(1, rooms), options.precision == "auto")
 

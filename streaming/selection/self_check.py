@@ -16,7 +16,7 @@ from captiond.streaming.selection.timing import Stopwatch
 from captiond.streaming.stream import Stream
 from captiond.streaming.text.word_errors import plain_words, word_errors
 from captiond.streaming.text.words import join_words
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 
 WORDS = len(plain_words(TRANSCRIPT))
 MOST_ERRORS = WORDS // 4
@@ -63,7 +63,7 @@ def _run(loaded: LoadedModel, pace: Pace, limit: float) -> Check:
 
         try:
             # The lecture is English, whatever the rooms speak.
-            heard = _recognise(Recipe(loaded.model, Greedy(), language="en"), pace, audio())
+            heard = _recognise(SearchSetup(loaded.model, Greedy(), language="en"), pace, audio())
             errors = word_errors(plain_words(TRANSCRIPT), plain_words(heard))
         except _TooSlowError:
             errors = None
@@ -73,9 +73,9 @@ def _run(loaded: LoadedModel, pace: Pace, limit: float) -> Check:
         return Check(watch.seconds(busy=busy) / seconds, busy, errors)
 
 
-def _recognise(recipe: Recipe, pace: Pace, audio: Iterable[Floats]) -> str:
+def _recognise(setup: SearchSetup, pace: Pace, audio: Iterable[Floats]) -> str:
     if pace == "file":
-        return join_words(read_words(recipe, audio))
-    stream = Stream(recipe, pace)
+        return join_words(read_words(setup, audio))
+    stream = Stream(setup, pace)
     events = [event for block in audio for event in stream.feed(block)] + stream.finish()
     return " ".join(event.text for event in events if isinstance(event, Final))

@@ -25,7 +25,7 @@ def make_final(seq: int, words: Sequence[TimedWord]) -> Final:
     return Final(seq, join_words(words), timed[0].start, timed[-1].end, confidence, timed)
 
 
-class Captions:
+class CaptionBuilder:
     def __init__(self, casing: Casing) -> None:
         self._casing = casing
         self._gap = _PUNCTUATED_GAP_SAMPLES if casing.punctuated else _GAP_SAMPLES

@@ -26,7 +26,7 @@ class LanguageDetector:
         self._support = _CHANGE_AFTER if self._is_set else 0
         self._challenger, self._challenge = "", 0
 
-    def hear(self, probabilities: Mapping[str, float], samples: int, *, last: bool) -> str:
+    def push(self, probabilities: Mapping[str, float], samples: int, *, last: bool) -> str:
         """Weigh a reading that adds so much speech, and return the language for it.
 
         `last` says that its words are about to be kept, so that a first choice cannot wait.

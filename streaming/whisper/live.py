@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from captiond.decoder.types import Floats
-from captiond.models.types import Latency, Tempo
+from captiond.models.types import Latency, StepSize
 from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final, Partial
 from captiond.streaming.audio.voice import BLOCK_SAMPLES
-from captiond.streaming.text.captions import Captions
+from captiond.streaming.text.captions import CaptionBuilder
 from captiond.streaming.text.casing import ends_sentence
 from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.breaks import find_break, leads_on, splits_term
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.window import Window, samples
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 
 Events = list[Partial | Final]
 
@@ -42,7 +42,7 @@ _SCHEDULES: dict[Latency, _Schedule] = {
     "balanced": _Schedule(17 * BLOCK_SAMPLES, 100, samples(2.2), samples(0.2), samples(14)),
     "accurate": _Schedule(32 * BLOCK_SAMPLES, 400, samples(3.0), samples(1.0), samples(18)),
 }
-_STEP_SCALES: dict[Tempo, int] = {"normal": 1, "easy": 2, "hurried": 3}
+_STEP_SCALES: dict[StepSize, int] = {"normal": 1, "easy": 2, "hurried": 3}
 _UNREAD_FRAMES = 6
 _PAUSE = samples(0.16)  # After this much silence the last word is whole, so it is read at once.
 _SURE = 0.6
@@ -54,13 +54,13 @@ class WhisperSegment:
     def __init__(
         self,
         model: Whisper,
-        recipe: Recipe,
+        setup: SearchSetup,
         latency: Latency,
-        captions: Captions,
+        captions: CaptionBuilder,
         detector: LanguageDetector,
         first_sample: int,
     ) -> None:
-        self._window = Window(model, recipe, detector, first_sample)
+        self._window = Window(model, setup, detector, first_sample)
         self._schedule, self._captions, self._detector = _SCHEDULES[latency], captions, detector
         self._step = self._schedule.step
         self._read_until = first_sample
@@ -75,13 +75,13 @@ class WhisperSegment:
     def awaited_samples(self) -> int:
         return max(BLOCK_SAMPLES, self._read_until + self._step - self._window.end)
 
-    def control(self, recipe: Recipe, *, narrowed: bool, tempo: Tempo, beat: int | None) -> None:
-        self._window.recipe, self._window.narrowed = recipe, narrowed
-        self._step = self._schedule.step * _STEP_SCALES[tempo]
+    def control(self, setup: SearchSetup, *, narrowed: bool, step_size: StepSize, beat: int | None) -> None:
+        self._window.setup, self._window.narrowed = setup, narrowed
+        self._step = self._schedule.step * _STEP_SCALES[step_size]
 
     def feed(self, block: Floats) -> Events:
         window = self._window
-        window.hear(block)
+        window.push(block)
         if window.resting:
             self._read_until = window.speech.heard
             return []
@@ -97,7 +97,7 @@ class WhisperSegment:
     def finish(self, rest: Floats) -> Events:
         """Take the last samples, fewer than a block, and flush every word."""
         if not self._window.resting:
-            self._window.hear(rest)
+            self._window.push(rest)
         return self._flush(last=True)
 
     @property

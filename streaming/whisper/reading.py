@@ -8,7 +8,7 @@ import numpy as np
 
 from captiond.decoder.attention.search import Mask, Rules, search
 from captiond.decoder.config import Beam, Greedy
-from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.context import ScoringContext
 from captiond.decoder.scoring.folding import UNSPACED
 from captiond.models.whisper.decoder import ROOT
 from captiond.models.whisper.encoder import EncodedAudio
@@ -53,7 +53,12 @@ class Reading:
         return dict(zip(tokenizer.languages, (weights / weights.sum()).tolist(), strict=True))
 
     def words(
-        self, language: str, decoding: Greedy | Beam, guide: Guide | None, *, unread_frames: int | None
+        self,
+        language: str,
+        decoding: Greedy | Beam,
+        scoring: ScoringContext | None,
+        *,
+        unread_frames: int | None,
     ) -> list[TimedWord]:
         """Search, up to `unread_frames` before the end of the audio, or else until the decoder stops."""
         model, kept, forced = self._model, self._kept, self._forced(language)
@@ -72,7 +77,7 @@ class Reading:
             first_frame=first,
             horizon=None if unread_frames is None else self._frames - unread_frames,
         )
-        best = search(self._tree, nodes[-1], token_ids(kept), decoding, rules, guide)
+        best = search(self._tree, nodes[-1], token_ids(kept), decoding, rules, scoring)
         # The last kept word is aligned too, or its sound would go to the first new one.
         spans = token_spans(self._tree, [*nodes[len(nodes) - len(anchor) - 1 : -1], *best.nodes], first)
         texts = in_script(model.tokenizer.texts(best.tokens), language)

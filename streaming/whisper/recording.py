@@ -20,7 +20,7 @@ class WhisperRecording:
 
     def feed(self, block: Floats) -> Iterator[TimedWord]:
         window = self._window
-        window.hear(block)
+        window.push(block)
         if window.should_rest:
             yield from self._flush()
             window.rest(mid_sentence=False)
@@ -40,7 +40,7 @@ class WhisperRecording:
 
     def finish(self, rest: Floats) -> Iterator[TimedWord]:
         if not self._window.resting:
-            self._window.hear(rest)
+            self._window.push(rest)
             yield from self._flush()
 
     def _flush(self) -> Iterator[TimedWord]:

@@ -18,7 +18,7 @@ from captiond.streaming.whisper.derailment import find_repeat, find_skip, find_s
 from captiond.streaming.whisper.dereverberation import Dereverberator
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.reading import Reading, token_ids
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 
 
 def samples(seconds: float) -> int:
@@ -40,7 +40,7 @@ class Window:
     """Times are samples of the stream's clock.
 
     Attributes:
-        recipe: May be replaced between readings.
+        setup: May be replaced between readings.
         narrowed: Search as cheaply as possible.
         resting: Nobody is speaking, and the window takes no audio.
     """
@@ -48,13 +48,13 @@ class Window:
     def __init__(
         self,
         model: Whisper,
-        recipe: Recipe,
+        setup: SearchSetup,
         detector: LanguageDetector,
         first_sample: int,
         *,
         speech_only: bool = True,
     ) -> None:
-        self.recipe, self.narrowed, self.resting = recipe, False, speech_only
+        self.setup, self.narrowed, self.resting = setup, False, speech_only
         self.speech = SpeechLog(first_sample)
         self._model, self._detector, self._speech_only = model, detector, speech_only
         self._unheard: deque[Floats] = deque(maxlen=_PRE_ROLL_BLOCKS)
@@ -81,10 +81,10 @@ class Window:
             since >= self.start and not self.speech.any_between(since, self.end)
         )
 
-    def hear(self, block: Floats) -> None:
+    def push(self, block: Floats) -> None:
         """Take a block, or the shorter one at the end."""
         whole = block if len(block) == BLOCK_SAMPLES else np.pad(block, (0, BLOCK_SAMPLES - len(block)))
-        self.speech.hear(whole)
+        self.speech.push(whole)
         block = self._dereverberator.feed(whole, speaking=self.speech.speaking)[: len(block)]
         if not self.resting:
             self._audio.append(block)
@@ -183,13 +183,13 @@ class Window:
     def _words(
         self, reading: Reading, draft: Sequence[TimedWord], unread_frames: int | None, *, last: bool
     ) -> list[TimedWord]:
-        recipe, detector = self.recipe, self._detector
+        setup, detector = self.setup, self._detector
         reading.guess(detector.language or "en", draft)
         languages = reading.languages()
         new_speech, self._classified_until = self._speech_between(self._classified_until, self.end), self.end
-        language = detector.hear(languages, new_speech, last=last)
-        decoding = Beam(1) if self.narrowed else recipe.decoding
-        words = reading.words(language, decoding, recipe.guide, unread_frames=unread_frames)
+        language = detector.push(languages, new_speech, last=last)
+        decoding = Beam(1) if self.narrowed else setup.decoding
+        words = reading.words(language, decoding, setup.scoring, unread_frames=unread_frames)
         if self._speech_only:
             words = [word for word in words if self._was_spoken(word)]
         if words and self._mid_sentence and not self._kept:
@@ -198,7 +198,7 @@ class Window:
             if first.text.istitle() and self._model.tokenizer.is_usually_lower(first.tokens[0].id):
                 words[0] = replace(first, text=first.text.lower())
         ordered, until = [], self._kept_until
-        for word in Respeller(recipe.term_index).peek(words):
+        for word in Respeller(setup.term_index).peek(words):
             start = max(word.start, until)
             ordered.append(replace(word, start=start, end=(until := max(word.end, start))))
         return ordered

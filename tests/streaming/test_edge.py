@@ -9,7 +9,7 @@ from captiond import Greedy
 from captiond.decoder.types import Alphabet
 from captiond.models.types import Encoded
 from captiond.streaming.stream import Stream
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 
 SYMBOLS = "- ab"
 
@@ -24,7 +24,7 @@ def shown(path, speech):
     encoder = SimpleNamespace(feed=lambda _: [steps.pop()] if steps else [], settle=list)
     alphabet = Alphabet(("", " ", "a", "b"), 0)
     model = SimpleNamespace(alphabet=alphabet, frame_samples=320, transducer=None, encoder=lambda _: encoder)
-    stream = Stream(Recipe(model, Greedy()), "balanced")
+    stream = Stream(SearchSetup(model, Greedy()), "balanced")
     stream.feed(speech)
     steps.append(Encoded(np.repeat(logits[:1], 30, axis=0), logits))
     (partial,) = stream.feed(speech[-512:])

@@ -9,7 +9,7 @@ from captiond import Beam, DecodingConfig
 from captiond.errors import AudioError, UsageError
 from captiond.protocol import Final
 from captiond.streaming.glossary.reading import parse_glossary
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 from tests.support import tiny
 from tests.support.streams import finals, heard, not_speech, run
@@ -73,10 +73,10 @@ def test_long_silence_is_not_encoded_and_does_not_move_the_clock(rnnt):
     speech, minutes = tiny.samples_of(tiny.SENTENCE), 20
     stream = rnnt.stream()
     (early,) = finals(stream.feed(speech) + stream.feed(np.zeros(5 * RATE)))
-    encoded = stream._passage.reader.frames_read
+    encoded = stream._segment.reader.frames_read
     for _ in range(minutes):
         assert stream.feed(np.zeros(60 * RATE)) == []
-    assert stream._passage.reader.frames_read == encoded
+    assert stream._segment.reader.frames_read == encoded
 
     (late,) = finals(stream.feed(speech) + stream.finish())
     assert late.text == early.text == tiny.SENTENCE_TEXT
@@ -87,13 +87,13 @@ def test_nothing_piles_up_in_a_long_lecture(rnnt):
     stream, speech = rnnt.stream(), tiny.samples_of(tiny.SENTENCE)
     for _ in range(25):
         assert len(finals(stream.feed(speech) + stream.feed(np.zeros(4 * RATE)))) == 1
-    passage = stream._passage
-    assert len(passage._speech._spans) < 15
-    assert len(passage.reader.timeline._splices) < 15
+    segment = stream._segment
+    assert len(segment._speech._spans) < 15
+    assert len(segment.reader.timeline._splices) < 15
 
 
 def test_skipping_flushes_the_words_and_moves_the_clock():
-    stream = load_recogniser(Recognition(str(tiny.RNNT))).stream()
+    stream = load_recogniser(RecognitionOptions(str(tiny.RNNT))).stream()
     speech = tiny.samples_of(tiny.SENTENCE)
     first, second = finals(
         stream.feed(speech) + stream.skip(10 * RATE) + stream.feed(speech) + stream.finish()
@@ -104,9 +104,9 @@ def test_skipping_flushes_the_words_and_moves_the_clock():
 
 
 def test_overload_relief_keeps_the_words(wav2vec2, sentence):
-    stream = load_recogniser(Recognition(wav2vec2, beam_size=8)).stream()
+    stream = load_recogniser(RecognitionOptions(wav2vec2, beam_size=8)).stream()
     events = stream.feed(sentence[:RATE])
-    stream.relieve(2)
+    stream.set_overload_level(2)
     assert heard(events + stream.feed(sentence[RATE:]) + stream.finish()) == SAID
 
 
@@ -143,7 +143,7 @@ def test_a_finished_stream_takes_no_more(rnnt):
 
 
 def test_a_first_glossary_holds_from_the_next_word():
-    stream = load_recogniser(Recognition(str(tiny.RNNT))).stream()
+    stream = load_recogniser(RecognitionOptions(str(tiny.RNNT))).stream()
     stream.feed(np.concatenate([tiny.samples_of(tiny.SENTENCE), np.zeros(3 * RATE)]))
     stream.set_glossary(parse_glossary("waive"))
     assert "waive" in heard(stream.feed(tiny.samples_of(tiny.HOMOPHONE)) + stream.finish())

@@ -29,7 +29,7 @@ from captiond.models.published import (
     WHISPER_TURBO,
 )
 from captiond.sample import TRANSCRIPT
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.selection import choose, timing
 from captiond.streaming.selection.record import read_record
 from captiond.streaming.selection.timing import Speed
@@ -126,7 +126,7 @@ def start(hub, monkeypatch):
         monkeypatch.setattr(timing, "_all_cpu_seconds", lambda: computer.worked * (1 + 999 * computer.busy))
         monkeypatch.setattr(choose, "time_computer", computer.time)
         computer.loaded = choose.choose_model(
-            Recognition(**options), computer.load, live=live, languages=languages
+            RecognitionOptions(**options), computer.load, live=live, languages=languages
         )
         return computer.loaded.name
 
@@ -134,7 +134,7 @@ def start(hub, monkeypatch):
 
 
 def finding():
-    return judge_choice(read_record(choose.describe_workload(Recognition(), live=True, rooms=1)))
+    return judge_choice(read_record(choose.describe_workload(RecognitionOptions(), live=True, rooms=1)))
 
 
 def test_the_first_choice_is_checked_once_and_then_used_without_a_word(start, capsys):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from captiond.streaming.load_monitor import Fit
-from captiond.streaming.options import Recognition
+from captiond.streaming.load_monitor import LoadMonitor
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 from tests.support import tiny
 from tests.support.models import WAV2VEC2_FIXTURES
@@ -16,23 +16,23 @@ MODELS = pytest.mark.parametrize("model", [WAV2VEC2_FIXTURES / "group", NEMOTRON
 
 
 def open_stream(model, latency="balanced"):
-    return load_recogniser(Recognition(str(model), precision="float32", latency=latency)).stream()
+    return load_recogniser(RecognitionOptions(str(model), precision="float32", latency=latency)).stream()
 
 
 def step_ends(stream, audio, *, packet=BLOCK, work=0.0):
     """The samples at which the encoder stepped, if each second of audio took `work` seconds."""
     stream.feed(audio[:0])
-    encoder, ends = stream._passage.encoder, []
+    encoder, ends = stream._segment.encoder, []
 
     def feed(samples, real=encoder.feed):
         steps = real(samples)
-        ends.extend([stream._passage._speech.heard] * bool(steps))
+        ends.extend([stream._segment._speech.heard] * bool(steps))
         return steps
 
     encoder.feed = feed
     for start in range(0, len(audio), packet):
         stream.feed(audio[start : start + packet])
-        stream.took(packet, work * packet / RATE)
+        stream.record_step_time(packet, work * packet / RATE)
     del encoder.feed
     return ends
 
@@ -53,7 +53,7 @@ def test_the_awaited_samples_are_exactly_those_that_complete_a_step(model, lectu
 @pytest.mark.parametrize("beat", [0, 5000, -123_456_789])
 def test_rooms_that_keep_one_beat_step_together_whenever_speech_begins(quiet, beat, lecture):
     stream = open_stream(NEMOTRON)
-    stream.keep_beat(beat)
+    stream.align_steps(beat)
     _waking, *ends = step_ends(stream, np.concatenate([np.zeros(quiet), lecture[: 3 * RATE]]))
     assert len(ends) >= 3
     assert all((end - beat) % NEMOTRON_STEP < BLOCK for end in ends)
@@ -63,7 +63,7 @@ def test_rooms_that_keep_one_beat_step_together_whenever_speech_begins(quiet, be
 def test_keeping_the_beat_leaves_the_words_and_their_times(beat):
     speech, finals = tiny.samples_of(tiny.SENTENCE), []
     for stream, sample in ((open_stream(tiny.RNNT), None), (open_stream(tiny.RNNT), beat)):
-        stream.keep_beat(sample)
+        stream.align_steps(sample)
         finals += [event for event in stream.feed(speech) + stream.finish() if hasattr(event, "words")]
     alone, together = finals
     assert together.text == alone.text == tiny.SENTENCE_TEXT
@@ -83,7 +83,7 @@ def test_steps_keep_their_length_with_time_to_spare_or_another_latency(latency, 
 
 
 def test_a_fit_ignores_one_stall_and_is_undone_only_when_shorter_steps_would_fit():
-    fit, verdicts = Fit(), []
+    fit, verdicts = LoadMonitor(), []
     for seconds in ([3] + [0.3] * 7, [0.9] * 8, [0.5] * 8, [0.3] * 8, [0.6] * 8):
         for each in seconds:
             fit.add(RATE, each)

@@ -13,7 +13,7 @@ from captiond.models.types import Encoded
 from captiond.protocol import Final
 from captiond.streaming.glossary.reading import parse_glossary
 from captiond.streaming.stream import RoomStream
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 from tests.support.published import tokenizer_file
 from tests.support.transducers import RNNT, ScriptedTransducer
 
@@ -54,7 +54,7 @@ class Model:
 
     finish = settle
 
-    def set_tempo(self, tempo):
+    def set_step_size(self, step_size):
         pass
 
 
@@ -69,7 +69,7 @@ def saying(timetable, pieces=PIECES):
 
 
 def open_stream(model):
-    return RoomStream(Recipe(model, Greedy(), spare_beam=Beam()), "balanced")
+    return RoomStream(SearchSetup(model, Greedy(), spare_beam=Beam()), "balanced")
 
 
 def silence(seconds):

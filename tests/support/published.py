@@ -302,7 +302,7 @@ def _parakeet_files(name, layers):
             "pred_hidden": JOINT,
         },
     }
-    # There is no such head: this is what the training recipe left.
+    # There is no such head: this is what the training setup left.
     no_head = {"_target_": f"{modules}.ConvASRDecoder", "feat_in": None, "num_classes": -1, "vocabulary": []}
     config = {
         "target": "nemo.collections.asr.models.rnnt_bpe_models.EncDecRNNTBPEModel",

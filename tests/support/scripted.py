@@ -69,13 +69,13 @@ class Stream:
         self.spellings = {term.text.lower(): term.text for term in terms}
         return [term.text for term in terms if any(letter.isdigit() for letter in term.text)]
 
-    def relieve(self, level):
+    def set_overload_level(self, level):
         print(f"scripted: relief {level}", file=sys.stderr, flush=True)
 
-    def keep_beat(self, sample):
+    def align_steps(self, sample):
         pass
 
-    def took(self, samples, seconds):
+    def record_step_time(self, samples, seconds):
         pass
 
     def feed(self, samples):

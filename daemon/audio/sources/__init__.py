@@ -35,9 +35,9 @@ def open_source(name: str, channel: int | None = None) -> Source:
 
         return Pipe(channel)
     if is_file(name):
-        from captiond.daemon.audio.sources.recording import Recording
+        from captiond.daemon.audio.sources.recording import FileSource
 
-        return Recording(Path(os.path.expanduser(name)), channel)  # noqa: PTH111
+        return FileSource(Path(os.path.expanduser(name)), channel)  # noqa: PTH111
     from captiond.daemon.audio.sources.microphone import Microphone
 
     return Microphone(name, channel)

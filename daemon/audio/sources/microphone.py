@@ -45,19 +45,19 @@ class Microphone:
         self._channel = channel
 
     async def run(self, sink: AudioSink) -> NoReturn:
-        room = _Reporter(sink)
+        room = _FaultReporter(sink)
         while True:
             try:
                 async with capture(self._name, self._channel) as child:
                     opening = child.opened()
                     device = await _patiently(opening, room, NO_ANSWER, _SLOW_START_SECONDS, ANSWER_SECONDS)
-                    await _Listening(device, self._channel, room).run(child)
+                    await _CaptureSession(device, self._channel, room).run(child)
             except CaptiondError as error:
                 room.fault(str(error))
                 await asyncio.sleep(_RETRY_SECONDS)
 
 
-class _Reporter:
+class _FaultReporter:
     """Tells the room of a fault once, however many attempts meet it."""
 
     def __init__(self, sink: AudioSink) -> None:
@@ -79,10 +79,10 @@ class _Reporter:
         return self._reason is not None
 
 
-class _Listening:
+class _CaptureSession:
     """One spell of listening to an open device."""
 
-    def __init__(self, device: Device, channel: int | None, room: _Reporter) -> None:
+    def __init__(self, device: Device, channel: int | None, room: _FaultReporter) -> None:
         check_channel(channel, device.channels)
         self._device = device
         self._channel = channel
@@ -145,7 +145,11 @@ class _Listening:
 
 
 async def _patiently(
-    work: Awaitable[T], room: _Reporter | _Listening, reason: str, warn_seconds: float, limit_seconds: float
+    work: Awaitable[T],
+    room: _FaultReporter | _CaptureSession,
+    reason: str,
+    warn_seconds: float,
+    limit_seconds: float,
 ) -> T:
     """Wait for the child, reporting a fault when it is late and raising one when it is too late."""
     warning = asyncio.get_running_loop().call_later(warn_seconds, room.fault, reason)

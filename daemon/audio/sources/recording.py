@@ -13,7 +13,7 @@ from captiond.streaming.audio.media import read_audio
 _BLOCK_SAMPLES = 512
 
 
-class Recording:
+class FileSource:
     """Like a microphone, it does not wait for a room that falls behind."""
 
     def __init__(self, path: Path, channel: int | None = None) -> None:

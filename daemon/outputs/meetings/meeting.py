@@ -16,7 +16,7 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 from urllib.parse import urlsplit
 
-from captiond.daemon.outputs.state import Memory
+from captiond.daemon.outputs.state import OutputState
 from captiond.daemon.outputs.types import OutputRoom, OutputStatus
 from captiond.daemon.threads import in_thread
 from captiond.daemon.web.access import is_loopback
@@ -40,7 +40,7 @@ _MAX_ANSWER_BYTES = 4096
 
 
 @dataclass(eq=False)
-class Line:
+class CaptionPost:
     """One post's text. `spoken` is a Unix time, `stale_at` a monotonic one; `number` is kept on a retry."""
 
     seq: int
@@ -50,7 +50,7 @@ class Line:
     number: int | None = None
 
 
-class Trouble(Exception):
+class PostError(Exception):
     """A request failed, for a reason that can be shown. If `hopeless`, only a new link will help."""
 
     def __init__(self, reason: str, *, hopeless: bool = False) -> None:
@@ -71,20 +71,20 @@ class Meeting(ABC):
     hopeless: ClassVar[tuple[int, ...]] = ()
 
     def __init__(
-        self, url: str, language: str | None, room: OutputRoom, memory: Memory, *, removable: bool
+        self, url: str, language: str | None, room: OutputRoom, memory: OutputState, *, removable: bool
     ) -> None:
         self.url, self.language = url, language
         self._room, self._memory = room, memory
         self._id, self._removable = meeting_id(url), removable
-        self._queue: deque[Line] = deque(maxlen=MAX_QUEUED)
+        self._queue: deque[CaptionPost] = deque(maxlen=MAX_QUEUED)
         self._work = asyncio.Event()
-        self._trouble: Trouble | None = None
+        self._trouble: PostError | None = None
         self._delivered = False
         self._dropped = 0
         self._leaving = False
 
     @abstractmethod
-    def request(self, line: Line) -> tuple[str, str]:
+    def request(self, line: CaptionPost) -> tuple[str, str]:
         """Return the URL and the body that deliver a numbered line."""
 
     async def last_number(self, client: httpx.AsyncClient) -> int | None:
@@ -128,7 +128,7 @@ class Meeting(ABC):
             posting.cancel()
 
     async def ask(self, client: httpx.AsyncClient, url: str, body: str | None = None) -> bytes:
-        """POST `body`, or GET without one. Return the start of the answer, or raise `Trouble`."""
+        """POST `body`, or GET without one. Return the start of the answer, or raise `PostError`."""
         import httpx
 
         method, content = ("GET", None) if body is None else ("POST", body.encode())
@@ -143,18 +143,18 @@ class Meeting(ABC):
                     if len(answer := answer + part) > _MAX_ANSWER_BYTES:
                         break
         except TimeoutError:
-            raise Trouble(f"{self.label} does not answer.") from None
+            raise PostError(f"{self.label} does not answer.") from None
         except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError):  # Their messages may hold the URL.
-            raise Trouble(f"Cannot reach {self.label}. Check the network and the link.") from None
+            raise PostError(f"Cannot reach {self.label}. Check the network and the link.") from None
         if not response.is_success:
             code = response.status_code
             reason = f"{self.label} answers {code}. {self.advice.get(code, '')}".strip()
-            raise Trouble(reason, hopeless=code in self.hopeless)
+            raise PostError(reason, hopeless=code in self.hopeless)
         return answer
 
-    def _lines(self, seq: int, text: str, spoken: float, stale_at: float) -> list[Line]:
+    def _lines(self, seq: int, text: str, spoken: float, stale_at: float) -> list[CaptionPost]:
         parts = wrap(" ".join(text.split()), self.line_length)
-        return [Line(seq, part.rstrip(), spoken, stale_at) for part in parts]
+        return [CaptionPost(seq, part.rstrip(), spoken, stale_at) for part in parts]
 
     def _correct(self, correction: Correction) -> None:
         """No service can take text back, but what is still waiting can be put right."""
@@ -178,7 +178,7 @@ class Meeting(ABC):
                 try:
                     await self._post_first(client)
                     pause_s = _FIRST_RETRY_S
-                except Trouble as trouble:
+                except PostError as trouble:
                     if str(trouble) != str(self._trouble):
                         log.warning("Room %s: %s", self._room.feed.room, trouble)
                     self._trouble = trouble

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from captiond.daemon.outputs.meetings.meeting import Line, Meeting
+from captiond.daemon.outputs.meetings.meeting import CaptionPost, Meeting
 
 
 class Teams(Meeting):
@@ -15,5 +15,5 @@ class Teams(Meeting):
     }
     hopeless = (400, 401)
 
-    def request(self, line: Line) -> tuple[str, str]:
+    def request(self, line: CaptionPost) -> tuple[str, str]:
         return self.url, line.text

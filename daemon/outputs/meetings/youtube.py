@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import ClassVar
 
-from captiond.daemon.outputs.meetings.meeting import Line, Meeting, with_query
+from captiond.daemon.outputs.meetings.meeting import CaptionPost, Meeting, with_query
 
 
 class YouTube(Meeting):
@@ -15,7 +15,7 @@ class YouTube(Meeting):
     )
     _latest = 0.0
 
-    def request(self, line: Line) -> tuple[str, str]:
+    def request(self, line: CaptionPost) -> tuple[str, str]:
         # YouTube places text by its time, so times must rise for lines to keep their order.
         self._latest = line.spoken = line.spoken if line.spoken >= self._latest else self._latest + 0.001
         stamp = datetime.fromtimestamp(line.spoken, UTC).replace(tzinfo=None).isoformat("T", "milliseconds")

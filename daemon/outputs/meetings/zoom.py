@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from captiond.daemon.outputs.meetings.meeting import Line, Meeting, Trouble, with_query
+from captiond.daemon.outputs.meetings.meeting import CaptionPost, Meeting, PostError, with_query
 
 if TYPE_CHECKING:
     import httpx
@@ -19,7 +19,7 @@ class Zoom(Meeting):
         403: "Copy the API token from the meeting again.",
     }
 
-    def request(self, line: Line) -> tuple[str, str]:
+    def request(self, line: CaptionPost) -> tuple[str, str]:
         language = self.language or _with_country(self._room.feed.language or "en")
         # Zoom runs one post into the next, unless it ends in a line break.
         return with_query(self.url, seq=line.number, lang=language), f"{line.text}\n"
@@ -28,7 +28,7 @@ class Zoom(Meeting):
         base, _, query = self.url.partition("?")
         try:
             return int((await self.ask(client, f"{base.rstrip('/')}/seq?{query}"))[:15])
-        except (Trouble, ValueError):
+        except (PostError, ValueError):
             return None  # If something is wrong with the meeting, the post will say what.
 
 

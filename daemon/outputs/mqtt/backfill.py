@@ -16,7 +16,7 @@ _DISK_PATIENCE_S = 2.0
 _OPEN_AFTER_END_S = 3600.0
 
 
-class Historian:
+class Backfill:
     def __init__(self, room: OutputRoom) -> None:
         assert room.feed.lecture is not None
         self._room, self._feed = room, room.feed

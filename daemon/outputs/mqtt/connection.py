@@ -38,7 +38,7 @@ _BAD_LOGIN = ("Bad user name or password", "Not authorized")
 Receiver = Callable[[str, bytes, bool], None]
 
 
-class Denied(aiomqtt.MqttError):
+class TopicDenied(aiomqtt.MqttError):
     """The broker is there, but will not take or give a topic."""
 
 
@@ -98,12 +98,12 @@ class Connection(aiomqtt.Client):
         raise ConnectionResetError(0, "the connection was lost")
 
     async def send(self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False) -> None:
-        """Return once the broker has the message. One call at a time; it may raise `Denied`."""
+        """Return once the broker has the message. One call at a time; it may raise `TopicDenied`."""
         self._verdict = None
         async with asyncio.timeout(_PATIENCE_S):
             await self.publish(topic, payload, qos, retain)
         if self._verdict:
-            raise Denied(f"it refuses {topic} ({self._verdict}). Check its access rules")
+            raise TopicDenied(f"it refuses {topic} ({self._verdict}). Check its access rules")
 
     def send_and_forget(self, topic: str, payload: bytes) -> None:
         self._client.publish(topic, payload)
@@ -113,7 +113,7 @@ class Connection(aiomqtt.Client):
             verdicts = await self.subscribe([(topic, qos) for topic in topics])
         for topic, verdict in zip(topics, verdicts, strict=False):
             if isinstance(verdict, ReasonCode) and verdict.is_failure:
-                raise Denied(f"it refuses {topic} ({verdict}). Check its access rules")
+                raise TopicDenied(f"it refuses {topic} ({verdict}). Check its access rules")
 
     def _cut(self) -> None:
         # The library has no way to drop a frozen broker, but it cleans up after an end of file.
@@ -163,7 +163,7 @@ class Connection(aiomqtt.Client):
         self._loop.call_soon_threadsafe(watch)
 
 
-class Line:
+class ReconnectingClient:
     """A connection that is made again whenever it fails. `trouble` is a line for people while it is down."""
 
     def __init__(self, settings: MqttSettings, who: str, connection: Callable[[Broker], Connection]) -> None:
@@ -233,7 +233,7 @@ async def probe(settings: MqttSettings) -> str:
 def _explain(broker: Broker, error: Exception) -> str:
     # The library hides the socket's own error behind its text.
     cause = error.__context__ if isinstance(error.__context__, OSError) else error
-    if isinstance(error, Denied):
+    if isinstance(error, TopicDenied):
         why = str(error)
     elif isinstance(error, aiomqtt.MqttCodeError) and str(error.rc) in _BAD_LOGIN:
         why = "it refuses the login. Check the username and password"

@@ -11,11 +11,11 @@ import msgspec
 
 from captiond.daemon import commands
 from captiond.daemon.outputs.mqtt import home_assistant
-from captiond.daemon.outputs.mqtt.backfill import Historian
-from captiond.daemon.outputs.mqtt.connection import Connection, Denied, Line
+from captiond.daemon.outputs.mqtt.backfill import Backfill
+from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient, TopicDenied
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
-from captiond.daemon.outputs.state import Memory
+from captiond.daemon.outputs.state import OutputState
 from captiond.daemon.outputs.types import OutputRoom, OutputStatus
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Correction, Event, Final, Lecture, Partial, Status, encode
@@ -38,18 +38,18 @@ class _Numbered(msgspec.Struct):
     id: int | None = None
 
 
-class Mqtt:
+class MqttPublisher:
     """One task publishes everything, so that a subscriber sees the room's events in their order."""
 
-    def __init__(self, room: OutputRoom, settings: MqttSettings, memory: Memory) -> None:
+    def __init__(self, room: OutputRoom, settings: MqttSettings, memory: OutputState) -> None:
         self._room, self._feed, self._settings, self._memory = room, room.feed, settings, memory
         self._root = f"{settings.prefix}/{room.feed.room}"
-        self._line = Line(settings, f"Room {room.feed.room}", self._connection)
-        self._historian = Historian(room)
+        self._line = ReconnectingClient(settings, f"Room {room.feed.room}", self._connection)
+        self._backfill = Backfill(room)
         # What an earlier run left unsent is still owed, if it is of this lecture.
         sent = self._feed.last_seq if memory.published is None else memory.published
         memory.published = self._sent = min(
-            max(sent, self._historian.lecture.first_seq - 1), room.feed.last_seq
+            max(sent, self._backfill.lecture.first_seq - 1), room.feed.last_seq
         )
         self._sent_lecture: Lecture | None = None
         self._queue: deque[Status | Partial | Final | Lecture] = deque()
@@ -71,7 +71,7 @@ class Mqtt:
         return OutputStatus(ID, "mqtt", "MQTT", "ok" if self._line.up else "connecting", detail)
 
     def send(self, event: Event) -> None:
-        self._historian.note(event)
+        self._backfill.note(event)
         if isinstance(event, Correction):
             self._corrections[event.seq] = event
             if len(self._corrections) > _MAX_CORRECTIONS:
@@ -139,7 +139,7 @@ class Mqtt:
         for name in ("fetch", "command") if self._settings.commands else ("fetch",):
             try:
                 await connection.follow([f"{self._root}/{name}"], qos=1)
-            except Denied as refusal:
+            except TopicDenied as refusal:
                 self._note_refusal(name, refusal)
         await self._announce(connection)
         if self._settings.home_assistant:
@@ -166,7 +166,7 @@ class Mqtt:
             await self._announce(connection)
         elif self._fetches:
             fetch = self._fetches.pop(next(iter(self._fetches)))
-            history = msgspec.json.encode(await self._historian.answer(fetch))
+            history = msgspec.json.encode(await self._backfill.answer(fetch))
             await self._offer(connection, f"{self._root}/history/{fetch.relay}", history)
         else:
             return False
@@ -174,15 +174,15 @@ class Mqtt:
 
     async def _catch_up(self, connection: Connection) -> None:
         last_seq = self._feed.last_seq
-        events, _ = await self._historian.page(self._sent)
+        events, _ = await self._backfill.page(self._sent)
         for event in events:
             if event != self._sent_lecture:
                 await self._publish(connection, event)
         if last_seq == self._feed.last_seq and not any(isinstance(event, Final) for event in events):
             self._behind = False
             self._queue.clear()
-            if self._historian.lecture != self._sent_lecture:
-                self._queue.append(self._historian.lecture)
+            if self._backfill.lecture != self._sent_lecture:
+                self._queue.append(self._backfill.lecture)
             self._queue.append(self._feed.status)
 
     async def _publish(
@@ -202,7 +202,7 @@ class Mqtt:
 
     async def _announce(self, connection: Connection) -> None:
         self._announce_at = time.monotonic() + ANNOUNCE_EVERY_S
-        announcement = msgspec.json.encode(self._historian.announcement())
+        announcement = msgspec.json.encode(self._backfill.announcement())
         await self._offer(connection, f"{self._root}/room", announcement, retain=True)
         if self._settings.home_assistant:
             await self._offer(connection, f"{self._root}/health", home_assistant.health(self._room))
@@ -215,10 +215,10 @@ class Mqtt:
         try:
             await connection.send(topic, payload, retain=retain)
             self._refusals.pop(kind, None)
-        except Denied as refusal:
+        except TopicDenied as refusal:
             self._note_refusal(kind, refusal)
 
-    def _note_refusal(self, kind: str, refusal: Denied) -> None:
+    def _note_refusal(self, kind: str, refusal: TopicDenied) -> None:
         if kind not in self._refusals:
             self._refusals[kind] = f"The MQTT broker is reached, but {refusal}."
             log.warning("Room %s: %s", self._feed.room, self._refusals[kind])

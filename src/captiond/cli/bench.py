@@ -16,7 +16,7 @@ from captiond.sample import LECTURE
 from captiond.streaming.audio.media import duration_seconds, read_audio
 from captiond.streaming.glossary.reading import read_glossary
 from captiond.streaming.measure import Measurement
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 
 _MEANINGS = {
@@ -35,7 +35,7 @@ def bench(
     /,
     *,
     json: bool = False,
-    recognition: Annotated[Recognition | None, Parameter(name="*")] = None,
+    recognition: Annotated[RecognitionOptions | None, Parameter(name="*")] = None,
 ) -> None:
     """Measure word errors, delay, flicker, CPU and memory of live captions on this computer.
 
@@ -44,7 +44,7 @@ def bench(
             lies beside the recording.
         json: Print one JSON object.
     """
-    options = recognition or Recognition()
+    options = recognition or RecognitionOptions()
     recordings = [(file, _transcript_of(file)) for file in files or [LECTURE]]
     terms = read_glossary(options.glossary) if options.glossary else ()
     recogniser = load_recogniser(options)

@@ -10,7 +10,7 @@ def demo(*, port: int | None = None, recognition: RecognitionFlags = None) -> No
         port: The page's port. By default 8765, or any free one if that is taken.
     """
     from captiond.cli.demo_player import play
-    from captiond.daemon.process import leave, run_until_signalled
+    from captiond.daemon.process import exit_now, run_until_signalled
 
     run_until_signalled(play(port, given(recognition)))
-    leave()
+    exit_now()

@@ -25,14 +25,14 @@ def doctor(
         seconds: How long to listen to each microphone.
         report: Print, or write to FILE, what to send with a bug report. It holds no secret and no caption.
     """
-    from captiond.daemon.doctor.checks import examine
+    from captiond.daemon.doctor.checks import run_checks
     from captiond.daemon.doctor.report import make_report
     from captiond.daemon.settings.serve import load_settings
 
     loaded, findings = load_settings(*layers(settings, recognition)), []
     # The findings name devices, files and hosts, so they stay out of a report that is being piped.
     screen = sys.stderr if report == [] else sys.stdout
-    for finding in examine(loaded, seconds):
+    for finding in run_checks(loaded, seconds):
         print(f"{finding.verdict:4}  {finding.subject:12} ", *finding.text.split(), file=screen, flush=True)
         findings.append(finding)
     if report is not None:

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Self
 
 from cyclopts import Parameter
 
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 
 
 @dataclass(frozen=True)
-class _Remembering(Recognition):
+class _Remembering(RecognitionOptions):
     # `--model auto` must override the file's model, and no `--model` must not, though both read "auto".
-    __doc__ = Recognition.__doc__
+    __doc__ = RecognitionOptions.__doc__
 
     def __new__(cls, **flags: Any) -> Self:
         self = super().__new__(cls)
@@ -23,7 +23,7 @@ class _Remembering(Recognition):
 RecognitionFlags = Annotated[_Remembering | None, Parameter(name="*")]
 
 
-def given(flags: Recognition | None) -> dict[str, Any]:
+def given(flags: RecognitionOptions | None) -> dict[str, Any]:
     """Return only those that the user gave, on the command line or in the environment."""
     return dict(vars(flags)["given"]) if flags else {}
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from captiond.cli.flags import RecognitionFlags, given
 from captiond.errors import UsageError
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 
 
 def models(
@@ -44,7 +44,7 @@ def models(
         print(*describe_cache(), "", *describe_choices(), sep="\n")
 
 
-def _fetch(options: Recognition, languages: list[str | None], *, live: bool) -> None:
+def _fetch(options: RecognitionOptions, languages: list[str | None], *, live: bool) -> None:
     from captiond.streaming.recogniser import load_recogniser
     from captiond.streaming.selection.choose import describe_workload
     from captiond.streaming.selection.record import Record

@@ -38,10 +38,10 @@ def relay(
     flags = {key: value for key, value in locals().items() if key != "config"}
 
     from captiond.daemon.logs import start_logging
-    from captiond.daemon.process import leave, run_until_signalled
+    from captiond.daemon.process import exit_now, run_until_signalled
     from captiond.daemon.relay.relay import Relay
     from captiond.daemon.settings.relay import load_relay_settings
 
     start_logging()
     run_until_signalled(Relay(partial(load_relay_settings, config, flags)).run())
-    leave()
+    exit_now()

@@ -9,11 +9,11 @@ def serve(*, settings: SettingsFlags = None, recognition: RecognitionFlags = Non
     """Caption a microphone, a file or a pipe, and serve the captions until stopped."""
     from captiond.daemon.daemon import Daemon
     from captiond.daemon.logs import start_logging
-    from captiond.daemon.process import leave, run_until_signalled
+    from captiond.daemon.process import exit_now, run_until_signalled
     from captiond.daemon.settings.serve import load_settings
     from captiond.daemon.web.links import announce
 
     start_logging()
     daemon = Daemon(partial(load_settings, *layers(settings, recognition)))
     run_until_signalled(daemon.run(opened=partial(announce, daemon.site, daemon.folder)))
-    leave()
+    exit_now()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from captiond.daemon.service.launchd import Launchd
-from captiond.daemon.service.steps import Manager, carry_out, locations
+from captiond.daemon.service.steps import ServiceManager, locations, run_steps
 from captiond.daemon.service.systemd import Systemd
 from captiond.errors import CaptiondError, UsageError
 
@@ -42,11 +42,11 @@ def service(
     if system and not dry_run and os.geteuid():
         raise CaptiondError("a system unit needs root; run this with sudo, or leave out --system")
     if action == "uninstall":
-        carry_out(manager.uninstall(), dry_run=dry_run)
+        run_steps(manager.uninstall(), dry_run=dry_run)
         return 0
     config = config and config.expanduser().absolute()
     _check_settings(config, system=system)
-    carry_out(manager.install(config), dry_run=dry_run)
+    run_steps(manager.install(config), dry_run=dry_run)
     if not dry_run:
         print(manager.advice)
     return 0
@@ -66,7 +66,7 @@ def _check_settings(config: Path | None, *, system: bool) -> None:
         print(f"captiond: the service's user cannot read its settings; {remedy}", file=sys.stderr)
 
 
-def _manager(*, system: bool) -> Manager:
+def _manager(*, system: bool) -> ServiceManager:
     if PLATFORM == "darwin" and system:
         raise UsageError("macOS gives the microphone only to a logged-in user; leave out --system")
     return Launchd() if PLATFORM == "darwin" else Systemd(system=system)

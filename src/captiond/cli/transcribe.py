@@ -16,7 +16,7 @@ from captiond.models.types import SAMPLE_RATE
 from captiond.progress import progress
 from captiond.protocol import Final
 from captiond.streaming.audio.media import duration_seconds, read_audio
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import Recogniser, load_recogniser
 
 
@@ -27,7 +27,7 @@ def transcribe(
     format: Format = "txt",
     output_dir: Path | None = None,
     channel: int | None = None,
-    recognition: Annotated[Recognition | None, Parameter(name="*")] = None,
+    recognition: Annotated[RecognitionOptions | None, Parameter(name="*")] = None,
 ) -> int:
     """Transcribe recordings, in any form that FFmpeg reads.
 
@@ -49,7 +49,7 @@ def transcribe(
         except AudioError as error:
             failures.append(error)
         else:
-            recogniser = recogniser or load_recogniser(recognition or Recognition(), live=False)
+            recogniser = recogniser or load_recogniser(recognition or RecognitionOptions(), live=False)
             finals = _finals(recogniser, _with_progress(file, channel, seconds), failures)
             first = list(islice(finals, 1))
             if first or len(failures) == known:  # A failure that gave nothing replaces nothing.

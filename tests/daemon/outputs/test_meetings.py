@@ -15,7 +15,7 @@ from captiond.daemon.feed.feed import Feed
 from captiond.daemon.outputs import manager
 from captiond.daemon.outputs.meetings import meeting
 from captiond.daemon.outputs.meetings.links import read_link
-from captiond.daemon.outputs.types import Outputs
+from captiond.daemon.outputs.types import OutputSupervisor
 from captiond.daemon.settings.serve import load_settings
 from captiond.errors import UsageError
 from captiond.protocol import Correction, Final, Status
@@ -77,15 +77,15 @@ async def test_three_services_through_a_pause_and_a_crash(tmp_path, settings_fil
 async def sending_to(folder, *services):
     """A room with no daemon around it."""
     feed = Feed("main")
-    room = SimpleNamespace(feed=feed, delay_s=0.0, outputs=Outputs(feed))
+    room = SimpleNamespace(feed=feed, delay_s=0.0, outputs=OutputSupervisor(feed))
     room.say = lambda text: feed.publish(Final(feed.last_seq + 1, text, 0.0, 1.0, 1.0, ()))
     room.shows = lambda state: room.outputs.statuses[0].state == state and room.outputs.statuses[0].detail
-    room.roster = manager.Roster(room, room.outputs, folder / "main.json")
-    await room.roster.configure(None, [service.url for service in services], "en-US")
+    room.manager = manager.OutputManager(room, room.outputs, folder / "main.json")
+    await room.manager.configure(None, [service.url for service in services], "en-US")
     try:
         yield room
     finally:
-        await room.roster.close()
+        await room.manager.close()
 
 
 @pytest.mark.parametrize(
@@ -156,7 +156,7 @@ async def test_pasted_links_lapse_and_a_damaged_file_stops_nothing(tmp_path, mon
     monkeypatch.setattr(manager, "_CHECK_EVERY_S", 0.05)
     with Service("teams") as teams:
         async with sending_to(tmp_path) as room:
-            adding = asyncio.create_task(room.roster.add_meeting(teams.url, None))
+            adding = asyncio.create_task(room.manager.add_meeting(teams.url, None))
             await until(lambda: room.outputs.statuses)
             await adding
             await until(lambda: not room.outputs.statuses)

@@ -8,9 +8,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from captiond.daemon.feed.feed import Feed
-from captiond.daemon.outputs.mqtt.backfill import Historian
+from captiond.daemon.outputs.mqtt.backfill import Backfill
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch, code_digest
-from captiond.daemon.relay.replica import NO_HISTORY, NO_WORD, Mirror
+from captiond.daemon.relay.replica import NO_HISTORY, NO_WORD, RoomReplica
 from captiond.protocol import Correction, Final, Lecture, Status
 
 
@@ -21,9 +21,9 @@ class Campus:
         self.now, self.past = 1000.0, []
         self.down, self.up = deque(), deque()
         self.start(Lecture("0", "", "", 1))
-        self.mirror = Mirror("main", "relay", lambda _, fetch: self.up.append(fetch), self.now)
+        self.replica = RoomReplica("main", "relay", lambda _, fetch: self.up.append(fetch), self.now)
         self.relayed = []
-        self.mirror.feed.listeners.append(self.relayed.append)
+        self.replica.feed.listeners.append(self.relayed.append)
 
     def start(self, lecture, finals=()):
         self.feed = Feed("main")
@@ -31,8 +31,8 @@ class Campus:
         self.feed.publish(Status("listening"))
         for final in finals:
             self.feed.remember(final)
-        self.historian = Historian(self)
-        self.feed.listeners += [self.historian.note, self.down.append]
+        self.backfill = Backfill(self)
+        self.feed.listeners += [self.backfill.note, self.down.append]
 
     async def stored(self, after, limit):
         events, lectures = [], [*self.past, (self.feed.lecture, finals_of(self.feed))]
@@ -53,21 +53,21 @@ class Campus:
                 feed.publish(Lecture(str(len(self.past)), "", "", feed.last_seq + 1))
             case "restart":
                 self.start(feed.lecture, finals_of(feed))
-                self.down.append(self.historian.announcement())
+                self.down.append(self.backfill.announcement())
             case "wait":
                 self.now += ANNOUNCE_EVERY_S
-                self.down.append(self.historian.announcement())
-                self.mirror.tick(self.now, linked=True)
+                self.down.append(self.backfill.announcement())
+                self.replica.tick(self.now, linked=True)
             case "deliver" if self.down:
-                self.mirror.take(self.down.popleft(), self.now)
+                self.replica.take(self.down.popleft(), self.now)
             case "repeat" if self.down:
-                self.mirror.take(self.down[0], self.now)
+                self.replica.take(self.down[0], self.now)
             case "lose" if self.down:
                 self.down.popleft()
             case "lose fetch" if self.up:
                 self.up.popleft()
             case "answer" if self.up:
-                self.down.append(await self.historian.answer(self.up.popleft()))
+                self.down.append(await self.backfill.answer(self.up.popleft()))
 
     async def settle(self):
         for _ in range(3):
@@ -110,7 +110,7 @@ def test_it_ends_level_having_shown_each_final_once_and_in_order(actions):
         return campus
 
     campus = asyncio.run(play())
-    copy, room = campus.mirror.feed, campus.feed
+    copy, room = campus.replica.feed, campus.feed
     assert (copy.lecture, copy.replay(0), copy.status) == (room.lecture, room.replay(0), room.status)
     shown = [event.seq for event in campus.relayed if isinstance(event, Final)]
     assert shown == sorted(set(shown))
@@ -124,9 +124,9 @@ async def test_a_silent_room_and_unanswered_fetches_are_shown():
     await campus.settle()
     for action in ["say", "lose", "say", "deliver"] + ["wait", "deliver"] * 3:
         await campus.act(action)
-    assert campus.mirror.feed.status == NO_HISTORY
-    campus.mirror.tick(campus.now + 60, linked=True)
-    assert campus.mirror.feed.status == NO_WORD
+    assert campus.replica.feed.status == NO_HISTORY
+    campus.replica.tick(campus.now + 60, linked=True)
+    assert campus.replica.feed.status == NO_WORD
 
 
 async def test_a_room_whose_numbers_go_back_is_followed():
@@ -137,17 +137,17 @@ async def test_a_room_whose_numbers_go_back_is_followed():
         await campus.settle()
         campus.start(Lecture(lecture, "", "", 1), [Final(1, "anew", 0.0, 1.0, 1.0, ())])
         await campus.settle()
-        assert campus.mirror.feed.replay(0) == campus.feed.replay(0)
+        assert campus.replica.feed.replay(0) == campus.feed.replay(0)
 
 
 async def test_a_brokers_old_save_does_not_bring_back_an_old_code():
     campus = Campus()
     campus.feed.set_code("OLDCODE")
-    saved = campus.historian.announcement()
+    saved = campus.backfill.announcement()
     campus.feed.set_code("NEWCODE")
     await campus.settle()
-    campus.mirror.take(saved, campus.now, retained=True)
-    assert campus.mirror.announced.code_digest == code_digest("main", "NEWCODE")
+    campus.replica.take(saved, campus.now, retained=True)
+    assert campus.replica.announced.code_digest == code_digest("main", "NEWCODE")
 
 
 async def test_a_fetch_cannot_read_a_past_lecture():
@@ -155,5 +155,5 @@ async def test_a_fetch_cannot_read_a_past_lecture():
     for action in ("say", "lecture", "say", "restart"):
         await campus.act(action)
     for lecture in (None, "0", "1"):
-        history = await campus.historian.answer(Fetch("relay", 1, lecture, 0))
+        history = await campus.backfill.answer(Fetch("relay", 1, lecture, 0))
         assert [event.seq for event in history.events if isinstance(event, Final)] == [2]

@@ -11,7 +11,7 @@ from websockets.datastructures import Headers
 from websockets.exceptions import InvalidStatus
 
 from captiond.daemon.web.access import MAX_WRONG_GUESSES, is_local
-from captiond.daemon.web.http import Call
+from captiond.daemon.web.http import Request
 from tests.support.daemon import Daemon, until
 
 TWO_ROOMS = """
@@ -41,7 +41,7 @@ async def refused(daemon, path, **options):
     ],
 )
 def test_only_this_computer_is_local(peer, headers, local):
-    assert is_local(Call((), {}, Headers(headers), peer)) == local
+    assert is_local(Request((), {}, Headers(headers), peer)) == local
 
 
 async def test_a_code_reads_its_own_room_and_does_nothing_else(tmp_path, config):

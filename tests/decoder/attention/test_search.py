@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from captiond import Beam, Greedy
 from captiond.decoder.attention.search import Rules, search
 from captiond.decoder.attention.warping import first_frames
-from captiond.decoder.scoring.context import ATTENTION_WEIGHTS, Guide
+from captiond.decoder.scoring.context import ATTENTION_WEIGHTS, ScoringContext
 from captiond.decoder.scoring.language_model import LanguageModel
 from captiond.decoder.scoring.terms import Term
 from captiond.decoder.types import Alphabet
@@ -38,10 +38,10 @@ class Tree:
         return self.look(self.texts[node])
 
 
-def run(tree, size, decoding=None, guide=None, history=(), **changes):
+def run(tree, size, decoding=None, scoring=None, history=(), **changes):
     everything = np.ones(size, np.uint8)
     rules = {"end": END, "allowed": everything, "allowed_first": everything, "most_tokens": 100} | changes
-    return search(tree, 0, history, decoding or Greedy(), Rules(**rules), guide)
+    return search(tree, 0, history, decoding or Greedy(), Rules(**rules), scoring)
 
 
 def random_logits(seed, size):
@@ -119,9 +119,9 @@ PIECES = ("", " the", " we", " see", " sea", " Ky", "al", " Caj", "。", "商", 
 def heard(choices, history=(), **vocabulary):
     """`choices` has the logit of each piece at each step; the others are out of the question."""
     steps = [*choices, {"": 0}]
-    guide = Guide(Alphabet(PIECES, END), weights=ATTENTION_WEIGHTS, **vocabulary)
+    scoring = ScoringContext(Alphabet(PIECES, END), weights=ATTENTION_WEIGHTS, **vocabulary)
     tree = Tree(lambda text: [steps[min(len(text), len(choices))].get(piece, -30) for piece in PIECES])
-    found = run(tree, len(PIECES), Beam(4), guide, [PIECES.index(piece) for piece in history])
+    found = run(tree, len(PIECES), Beam(4), scoring, [PIECES.index(piece) for piece in history])
     return "".join(PIECES[token] for token in found.tokens)
 
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from captiond.decoder.config import Beam, Greedy
 from captiond.decoder.factory import open_search
-from captiond.decoder.scoring.context import DEFAULT_WEIGHTS, Guide, Weights
+from captiond.decoder.scoring.context import DEFAULT_WEIGHTS, ScoringContext, ScoringWeights
 from captiond.decoder.scoring.language_model import LanguageModel
 from captiond.decoder.scoring.terms import Term
 from captiond.decoder.types import Alphabet
@@ -56,7 +56,7 @@ def trigram():
 def start(*terms, lm=None, alphabet=LETTERS, width=32, weights=DEFAULT_WEIGHTS):
     terms = [term if isinstance(term, Term) else Term(term) for term in terms]
     search = open_search(alphabet, Beam(width), frame_seconds=0.02)
-    search.set_guide(Guide(alphabet, lm, terms, weights))
+    search.set_scoring(ScoringContext(alphabet, lm, terms, weights))
     return search
 
 
@@ -139,8 +139,8 @@ def test_accents_hyphens_and_sounds_like_forms_are_spelled_as_the_model_can():
 
 def test_terms_that_cannot_be_spelled_are_reported():
     terms = [Term(text) for text in ("H2O", "Łukasz", "北京", "C++", "C#", "?!", "U.S.")]
-    guide = Guide(LETTERS, terms=[*terms, Term("CO2", sounds_like=("c o two",))])
-    assert guide.unspellable == ("H2O", "北京", "C++", "C#", "?!")
+    scoring = ScoringContext(LETTERS, terms=[*terms, Term("CO2", sounds_like=("c o two",))])
+    assert scoring.unspellable == ("H2O", "北京", "C++", "C#", "?!")
 
 
 def test_ten_thousand_irrelevant_terms_leave_ordinary_words_alone():
@@ -164,40 +164,40 @@ def test_a_glossary_conjures_nothing_from_doubtful_silence(trigram):
     assert hear(logits, "entropy", "a", "second law", lm=trigram) == ""
 
 
-def test_the_guide_can_change_in_the_middle_of_a_term():
+def test_the_scoring_can_change_in_the_middle_of_a_term():
     search = start("other")
     emissions = search.advance(spoken("ASK CHAKRA"))
-    search.set_guide(Guide(LETTERS, terms=[Term("Chakrabarti")]))
+    search.set_scoring(ScoringContext(LETTERS, terms=[Term("Chakrabarti")]))
     emissions += search.advance(spoken("B[OA4]RTI OR CHAKRAB[OA4]R"))
-    search.set_guide(None)
+    search.set_scoring(None)
     assert text_of(emissions + run(search, spoken("TI"))) == "ASK CHAKRABARTI OR CHAKRABORTI"
 
 
-def test_a_new_guide_judges_tokens_that_are_still_in_dispute():
+def test_a_new_scoring_judges_tokens_that_are_still_in_dispute():
     search = start("other")
     emissions = search.advance(spoken("ASK KW[OA2]M"))
-    search.set_guide(Guide(LETTERS, terms=[Term("Kwame")]))
+    search.set_scoring(ScoringContext(LETTERS, terms=[Term("Kwame")]))
     assert text_of(emissions + run(search, spoken("E"))) == "ASK KWAME"
 
 
 def test_the_language_model_does_not_hold_a_term_against_a_speaker(trigram):
-    slight, heavy = Term("sheat", weight=0.01), Weights(unknown_word=-40)
+    slight, heavy = Term("sheat", weight=0.01), ScoringWeights(unknown_word=-40)
     assert hear("THE SHE[AE8]T", lm=trigram, weights=heavy) == "THE SHEET"
     assert hear("THE SHE[AE8]T", slight, lm=trigram, weights=heavy) == "THE SHEAT"
 
 
-def test_a_commit_ends_the_word_for_the_guide_and_for_the_next_one():
+def test_a_commit_ends_the_word_for_the_scoring_and_for_the_next_one():
     for swap in (False, True):
         search = start("Kwame")
         emissions = run(search, spoken("ASK"))
         if swap:
-            search.set_guide(Guide(LETTERS, terms=[Term("Kwame")]))
+            search.set_scoring(ScoringContext(LETTERS, terms=[Term("Kwame")]))
         assert text_of(emissions + run(search, spoken("KW[OA3]ME"))) == "ASKKWAME"
 
 
-def test_greedy_search_refuses_a_guide():
+def test_greedy_search_refuses_a_scoring():
     with pytest.raises(UsageError, match="needs beam search"):
-        open_search(LETTERS, Greedy(), frame_seconds=0.02).set_guide(Guide(LETTERS))
+        open_search(LETTERS, Greedy(), frame_seconds=0.02).set_scoring(ScoringContext(LETTERS))
 
 
 @given(seed=st.integers(0, 2**32 - 1), cuts=st.lists(st.integers(0, 200), max_size=8))
@@ -221,7 +221,7 @@ def test_output_is_pulled_toward_the_model_as_alpha_rises(trigram):
         sum(
             word in said
             for clip in clips
-            for word in hear(clip, lm=trigram, weights=Weights(alpha=alpha)).split()
+            for word in hear(clip, lm=trigram, weights=ScoringWeights(alpha=alpha)).split()
         )
         for alpha in (0, 0.2, 0.5, 1.2)
     ]
@@ -248,8 +248,8 @@ def test_the_model_outweighs_exactly_its_share_of_the_sound(trigram, before, log
 
 def test_beta_pays_for_each_word(trigram):
     speech = "THE SEA [_A1]"
-    assert hear(speech, lm=trigram, weights=Weights(beta=0)) == "THE SEA"
-    assert hear(speech, lm=trigram, weights=Weights(beta=5)) == "THE SEA A"
+    assert hear(speech, lm=trigram, weights=ScoringWeights(beta=0)) == "THE SEA"
+    assert hear(speech, lm=trigram, weights=ScoringWeights(beta=5)) == "THE SEA A"
 
 
 def test_an_unfinished_word_is_judged_by_what_it_can_become(trigram):

@@ -7,11 +7,11 @@ import pytest
 
 from captiond.decoder.config import Beam, Greedy
 from captiond.decoder.factory import open_search
-from captiond.decoder.scoring.context import Guide, Weights
+from captiond.decoder.scoring.context import ScoringContext, ScoringWeights
 from captiond.decoder.scoring.language_model import LanguageModel
 from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 from tests.support import tiny
 from tests.support.transducers import FRAME_SECONDS, RNNT, TDT, ScriptedTransducer, search_with
@@ -44,7 +44,7 @@ ngram 2=1
 
 @pytest.fixture(scope="module")
 def model(folder):
-    return load_recogniser(Recognition(str(folder), precision="float32")).model
+    return load_recogniser(RecognitionOptions(str(folder), precision="float32")).model
 
 
 def encode(model, samples):
@@ -52,9 +52,9 @@ def encode(model, samples):
     return np.concatenate([step.settled for step in encoder.feed(samples) + encoder.finish()])
 
 
-def hear(model, frames, guide, chunks=1):
+def hear(model, frames, scoring, chunks=1):
     search = open_search(model.alphabet, Beam(), frame_seconds=FRAME_SECONDS, transducer=model.transducer)
-    search.set_guide(guide)
+    search.set_scoring(scoring)
     emissions = [emission for chunk in np.array_split(frames, chunks) for emission in search.advance(chunk)]
     return "".join(model.alphabet.pieces[emission.id] for emission in emissions + search.commit()).strip()
 
@@ -75,13 +75,13 @@ def test_rising_alpha_pulls_the_text_toward_the_language_model(model, tmp_path, 
         text = text.replace(word, case(word))
     arpa.write_text(text)
     language_model, frames = LanguageModel(arpa), encode(model, tiny.samples_of(tiny.HOMOPHONE))
-    guides = [
-        Guide(model.alphabet, language_model, weights=Weights(alpha=alpha, beta=0))
+    scorings = [
+        ScoringContext(model.alphabet, language_model, weights=ScoringWeights(alpha=alpha, beta=0))
         for alpha in (0, 0.1, 1.5, 2)
     ]
-    heard = [hear(model, frames, guide) for guide in guides]
+    heard = [hear(model, frames, scoring) for scoring in scorings]
     assert heard == ["We wave the second law."] * 2 + ["We waive the second law."] * 2
-    assert hear(model, encode(model, tiny.samples_of(tiny.SENTENCE)), guides[2]) == tiny.SENTENCE_TEXT
+    assert hear(model, encode(model, tiny.samples_of(tiny.SENTENCE)), scorings[2]) == tiny.SENTENCE_TEXT
 
 
 @pytest.mark.parametrize("term", ["waive", "waive the second law"])
@@ -89,29 +89,32 @@ def test_a_glossary_rescues_a_word(model, term):
     frames = encode(model, tiny.samples_of(tiny.HOMOPHONE))
     assert hear(model, frames, None) == "We wave the second law."
     assert (
-        hear(model, frames, Guide(model.alphabet, terms=[Term(term)]), chunks=9) == "We waive the second law."
+        hear(model, frames, ScoringContext(model.alphabet, terms=[Term(term)]), chunks=9)
+        == "We waive the second law."
     )
 
 
 def test_credit_for_a_term_that_is_not_finished_is_taken_back(model):
-    guide = Guide(model.alphabet, terms=[Term("waive the second engine"), Term("waive the second law today")])
-    assert hear(model, encode(model, tiny.samples_of(tiny.HOMOPHONE)), guide) == "We wave the second law."
+    scoring = ScoringContext(
+        model.alphabet, terms=[Term("waive the second engine"), Term("waive the second law today")]
+    )
+    assert hear(model, encode(model, tiny.samples_of(tiny.HOMOPHONE)), scoring) == "We wave the second law."
 
 
 def test_irrelevant_terms_change_nothing_in_speech_silence_hum_or_noise(model):
-    guide = Guide(model.alphabet, terms=irrelevant_terms(model.alphabet, 500))
+    scoring = ScoringContext(model.alphabet, terms=irrelevant_terms(model.alphabet, 500))
     frames = encode(model, tiny.samples_of(tiny.LECTURE))
-    assert hear(model, frames, guide) == hear(model, frames, None)
+    assert hear(model, frames, scoring) == hear(model, frames, None)
     seconds = np.arange(80_000, dtype=np.float32) / 16_000
     noise = np.random.default_rng(0).standard_normal(len(seconds), np.float32) / 300
     for samples in (0 * seconds, np.sin(2 * np.pi * 50 * seconds) / 30, noise):
         frames = encode(model, samples)
-        assert hear(model, frames, guide) == hear(model, frames, None)
+        assert hear(model, frames, scoring) == hear(model, frames, None)
 
 
-def guided(network, *terms, decoding=Beam()):  # noqa: B008
+def biased(network, *terms, decoding=Beam()):  # noqa: B008
     search = search_with(network, decoding)
-    search.set_guide(Guide(network.alphabet, terms=[Term(term) for term in terms]))
+    search.set_scoring(ScoringContext(network.alphabet, terms=[Term(term) for term in terms]))
     return search
 
 
@@ -119,7 +122,7 @@ def guided(network, *terms, decoding=Beam()):  # noqa: B008
 def test_a_term_is_rescued_from_outside_the_likeliest_tokens(durations):
     odds = {f" {letter}": 0.1 for letter in "abcdefgh"} | {" entropy": 1e-3}
     network = ScriptedTransducer(list(odds), durations, lambda frame, text: None if text else odds)
-    search = guided(network, "entropy", decoding=Beam(2))
+    search = biased(network, "entropy", decoding=Beam(2))
     assert network.text(search.advance(network.frames(2)) + search.commit()) == " entropy"
 
 
@@ -129,7 +132,7 @@ def test_a_term_may_fall_behind_by_as_much_as_it_will_earn(durations):
     network = ScriptedTransducer(
         [" a", " t", "hermodynamics"], durations, lambda *cue: cues.get(cue), unlikely=0
     )
-    search = guided(network, "thermodynamics")
+    search = biased(network, "thermodynamics")
     assert network.text(search.advance(network.frames(3)) + search.commit()) == " thermodynamics"
 
 
@@ -137,7 +140,7 @@ def test_a_term_may_fall_behind_by_as_much_as_it_will_earn(durations):
 def test_the_start_of_a_term_is_not_committed_during_a_silence(durations):
     cues = {(0, ""): {"": 0.9, " thermo": 0.1}}
     network = ScriptedTransducer([" thermo", "dynamics"], durations, lambda *cue: cues.get(cue), unlikely=0)
-    search = guided(network, "thermodynamics")
+    search = biased(network, "thermodynamics")
     assert search.advance(network.frames(60)) + search.commit() == []
 
 
@@ -147,14 +150,14 @@ def test_a_glossary_that_arrives_within_a_phrase_knows_its_start(durations):
     network = ScriptedTransducer(
         [" black", " whole", " hole"], durations, lambda *cue: cues.get(cue), unlikely=0
     )
-    frames, guide = network.frames(4), Guide(network.alphabet, terms=[Term("black hole")])
+    frames, scoring = network.frames(4), ScoringContext(network.alphabet, terms=[Term("black hole")])
     for cut in (1, 3):
         search = search_with(network, Beam())
         emissions = search.advance(frames[:cut])
-        search.set_guide(guide)
+        search.set_scoring(scoring)
         assert network.text(emissions + search.advance(frames[cut:]) + search.commit()) == " black hole"
 
 
-def test_greedy_search_refuses_a_guide():
+def test_greedy_search_refuses_a_scoring():
     with pytest.raises(UsageError, match="--decoding beam"):
-        guided(ScriptedTransducer([" a"], RNNT, None), "a", decoding=Greedy())
+        biased(ScriptedTransducer([" a"], RNNT, None), "a", decoding=Greedy())

@@ -73,9 +73,9 @@ def test_hurrying_lengthens_cache_aware_steps_without_changing_the_frames():
     encoder = seeded("nemotron").encoder("balanced")
     first, second, third = np.array_split(AUDIO, 3)
     before = encoder.feed(first)
-    encoder.set_tempo("hurried")
+    encoder.set_step_size("hurried")
     hurried = encoder.feed(second) + encoder.settle()
-    encoder.set_tempo("normal")
+    encoder.set_step_size("normal")
     after = encoder.feed(third)
     assert [{len(step.settled) for step in steps} for steps in (before, hurried, after)] == [{7}, {14}, {7}]
     frames = settled(before + hurried + after + encoder.finish())
@@ -115,7 +115,7 @@ def test_a_pause_settles_an_offline_models_tail_once():
 
 def test_hurrying_refreshes_an_offline_model_every_two_seconds():
     encoder = seeded("tdt").encoder("low")
-    encoder.set_tempo("hurried")
+    encoder.set_step_size("hurried")
     assert [len(step.settled) for step in encoder.feed(AUDIO)] == [0, 25, 25, 25]
 
 

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from captiond.models.wav2vec2.config import Config
-from captiond.models.wav2vec2.kv_cache import History
-from captiond.models.wav2vec2.uncertainty import first_doubt
+from captiond.models.wav2vec2.kv_cache import KVCache
+from captiond.models.wav2vec2.uncertainty import first_uncertain_frame
 from tests.support.models import load
 
 SYMBOLS = "-abc"
@@ -19,7 +19,7 @@ SYMBOLS = "-abc"
 def remembered(counts):
     """Each frame's keys hold its own number. Every step also has frames that it does not settle."""
     config = Config(hidden_size=16, num_attention_heads=1, num_hidden_layers=1)
-    history, done = History(config, SimpleNamespace(zeros=np.zeros)), 0
+    history, done = KVCache(config, SimpleNamespace(zeros=np.zeros)), 0
     for count in counts:
         fresh = np.tile(np.arange(done, done + count + 5)[:, None], (1, 1, 1, 16))
         history.add([fresh, -fresh], count)
@@ -67,8 +67,8 @@ def scores(best, second, margin):
     ],
 )
 def test_only_a_close_call_that_changes_the_text_is_a_doubt(best, second, expected):
-    assert first_doubt(scores(best, second, margin=1), blank=0) == expected
-    assert first_doubt(scores(best, second, margin=8), blank=0) == len(best)
+    assert first_uncertain_frame(scores(best, second, margin=1), blank=0) == expected
+    assert first_uncertain_frame(scores(best, second, margin=8), blank=0) == len(best)
 
 
 @given(st.lists(st.permutations(SYMBOLS), min_size=1, max_size=12))
@@ -78,7 +78,7 @@ def test_doubt_agrees_with_decoding_each_rival(rankings):
 
     best, second = ([ranking[place] for ranking in rankings] for place in (0, 1))
     changes = [text([*best[:i], rival, *best[i + 1 :]]) != text(best) for i, rival in enumerate(second)]
-    assert first_doubt(scores(best, second, margin=1), blank=0) == [*changes, True].index(True)
+    assert first_uncertain_frame(scores(best, second, margin=1), blank=0) == [*changes, True].index(True)
 
 
 def test_muddled_speech_gets_more_look_ahead_than_clear_speech(wav2vec2, lecture):

@@ -92,7 +92,7 @@ def test_hurrying_takes_fewer_steps_and_loses_no_frame():
     encoder = tiny("group").encoder("balanced")
     first, second = np.split(LONG_NOISE.astype(np.float32), 2)
     calm = encoder.feed(first)
-    encoder.set_tempo("hurried")
+    encoder.set_step_size("hurried")
     hurried = encoder.feed(second)
     assert 0 < 2 * len(hurried) < len(calm)
     assert sum(len(step.settled) for step in calm + hurried + encoder.finish()) == 400

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captiond.decoder.scoring.context import Guide
+from captiond.decoder.scoring.context import ScoringContext
 from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
 from captiond.streaming.glossary.reading import MAX_BYTES, MAX_TERMS, parse_glossary, read_glossary
@@ -121,5 +121,5 @@ def test_any_file_gives_usable_terms_or_a_one_line_error(tmp_path_factory, data)
         assert len(str(error).splitlines()) == 1
     else:
         assert all(term.text and term.text == " ".join(term.text.split()) for term in terms)
-        assert set(Guide(LETTERS, terms=terms).unspellable) <= {term.text for term in terms}
+        assert set(ScoringContext(LETTERS, terms=terms).unspellable) <= {term.text for term in terms}
         TermIndex(terms)

@@ -11,7 +11,7 @@ from captiond import DecodingConfig
 from captiond.errors import UsageError
 from captiond.protocol import Final, Partial
 from captiond.streaming.glossary.reading import parse_glossary
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 from captiond.streaming.text.word_errors import plain_words
 from tests.support import tiny
@@ -22,12 +22,12 @@ RATE = 16_000
 
 @pytest.fixture(scope="module")
 def ctc(wav2vec2):
-    return load_recogniser(Recognition(wav2vec2))
+    return load_recogniser(RecognitionOptions(wav2vec2))
 
 
 @pytest.fixture(scope="module")
 def transducer():
-    return load_recogniser(Recognition(str(tiny.RNNT)))
+    return load_recogniser(RecognitionOptions(str(tiny.RNNT)))
 
 
 def finals_of(events):
@@ -77,7 +77,7 @@ def test_a_glossary_can_arrive_change_and_leave_while_a_greedy_stream_runs(trans
 
 
 def test_a_stream_that_was_asked_to_be_greedy_refuses_a_glossary():
-    stream = load_recogniser(Recognition(str(tiny.RNNT), decoding="greedy")).stream()
+    stream = load_recogniser(RecognitionOptions(str(tiny.RNNT), decoding="greedy")).stream()
     assert stream.set_glossary(()) == []
     with pytest.raises(UsageError, match="needs beam search"):
         stream.set_glossary(parse_glossary("entropy"))
@@ -104,4 +104,4 @@ def test_a_bad_file_or_greedy_search_is_refused_before_any_model_is_fetched(tmp_
     with pytest.raises(captiond.errors.CaptiondError, match=r"cannot read .*absent\.txt"):
         captiond.from_pretrained(tmp_path / "no-model", **{option: tmp_path / "absent.txt"})
     with pytest.raises(UsageError, match="needs beam search"):
-        load_recogniser(Recognition(str(tmp_path / "no-model"), decoding="greedy", **{option: ARPA}))
+        load_recogniser(RecognitionOptions(str(tmp_path / "no-model"), decoding="greedy", **{option: ARPA}))

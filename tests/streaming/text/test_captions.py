@@ -11,10 +11,10 @@ from captiond import Beam, Greedy
 from captiond.protocol import Final, Partial
 from captiond.streaming.audio.voice import VoiceDetector
 from captiond.streaming.stream import Stream
-from captiond.streaming.text.captions import Captions
+from captiond.streaming.text.captions import CaptionBuilder
 from captiond.streaming.text.casing import Casing
 from captiond.streaming.text.words import TimedWord
-from captiond.streaming.word_reader import Recipe
+from captiond.streaming.word_reader import SearchSetup
 from tests.support.spelled import FRAME, SpelledModel
 
 PAUSE = "_" * 50
@@ -29,7 +29,7 @@ def captions(script, decoding=None, **model):
     """The voice detector hears speech wherever the script has tokens close by."""
     voiced = np.convolve([piece != "_" for piece in script], np.ones(15))[7:] > 0
     voiced[0] = True
-    stream = Stream(Recipe(SpelledModel(script, **model), decoding or Greedy()), "balanced")
+    stream = Stream(SearchSetup(SpelledModel(script, **model), decoding or Greedy()), "balanced")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(VoiceDetector, "probability", lambda _, block: float(block.any()))
         return stream.feed(np.repeat(voiced, FRAME).astype(np.float32)) + stream.finish()
@@ -140,7 +140,7 @@ def test_stable_words_never_change_and_none_is_lost(words, lookahead, decoding):
 
 
 def test_a_gap_just_after_a_caption_has_ended_still_opens_a_sentence():
-    lines = Captions(Casing(SpelledModel("").alphabet))
+    lines = CaptionBuilder(Casing(SpelledModel("").alphabet))
     lines.add([TimedWord("ONE", 0, 4000, 1.0)])
     lines.close(sentence=False)
     later = TimedWord("TWO", 20_000, 24_000, 1.0)

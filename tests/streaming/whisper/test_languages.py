@@ -8,7 +8,7 @@ import captiond
 from captiond.errors import UsageError
 from captiond.protocol import Partial, Word
 from captiond.streaming.confidence import ConfidenceMonitor
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 from captiond.streaming.text.words import TimedToken, WordBuilder
 from captiond.streaming.whisper import detection
@@ -20,7 +20,7 @@ from tests.support.streams import RATE, finals, heard
 
 @pytest.fixture(scope="module")
 def recogniser():
-    return load_recogniser(Recognition(whisper.BASE))
+    return load_recogniser(RecognitionOptions(whisper.BASE))
 
 
 def speak(detector, *spells):
@@ -28,7 +28,7 @@ def speak(detector, *spells):
     chosen = []
     for language, seconds, probability in spells:
         for _ in range(2 * seconds):
-            detector.hear({"xx": (1 - probability) / 2, language: probability}, RATE // 2, last=False)
+            detector.push({"xx": (1 - probability) / 2, language: probability}, RATE // 2, last=False)
         chosen.append(detector.language)
     return chosen
 

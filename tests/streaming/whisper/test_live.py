@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from captiond.protocol import Partial
-from captiond.streaming.options import Recognition
+from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 from captiond.streaming.text.word_errors import plain_words, word_errors
 from captiond.streaming.whisper.reading import Reading
@@ -26,7 +26,7 @@ def unbroken(base):
 
 @pytest.fixture(scope="module")
 def recogniser():
-    return load_recogniser(Recognition(whisper.BASE, language="en"))
+    return load_recogniser(RecognitionOptions(whisper.BASE, language="en"))
 
 
 def test_packets_of_any_size_give_the_same_events(base, sentence):
@@ -94,7 +94,7 @@ def test_a_pause_ends_the_caption_and_silence_costs_no_reading(recogniser, sente
 
 def test_an_overloaded_room_reads_less_often_and_loses_nothing(recogniser, sentence):
     normal, relieved = recogniser.stream(), recogniser.stream()
-    relieved.relieve(2)
+    relieved.set_overload_level(2)
     usual, hurried = (stream.feed(sentence) + stream.finish() for stream in (normal, relieved))
     assert plain_words(heard(hurried)) == plain_words(heard(usual)) == SAID.split()
     assert len(hurried) < len(usual)
