@@ -1,5 +1,6 @@
 """The command line. Each command lives in a module of its own, imported only when it is used."""
 
+import io
 import os
 import sys
 from importlib.metadata import version
@@ -63,4 +64,8 @@ def _run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    # Captions are in any language, and a service or a script may run with an ASCII locale.
+    for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=errors)
     sys.exit(_run(sys.argv[1:]))
