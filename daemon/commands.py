@@ -46,6 +46,7 @@ class Note(Struct, frozen=True, tag="note"):
 
 class SetGlossary(Struct, frozen=True, tag="set-glossary"):
     text: str
+    version: _Name | None = None
 
 
 class AddTerm(Struct, frozen=True, tag="add-term"):

@@ -168,8 +168,8 @@ class Room:
                 await self.transcript.correct(seq, _one_line(text))
             case commands.Note(text):
                 await self.transcript.note(_one_line(text, "A note"), self.intake.now_s)
-            case commands.SetGlossary(text):
-                await self.glossary.save(text)
+            case commands.SetGlossary(text, version):
+                return await self.glossary.save(text, version)
             case commands.AddTerm(term):
                 await self.glossary.add(_one_line(term, "A term"))
             case commands.SetInput(name):

@@ -1,5 +1,6 @@
 """Turns the bytes of a file that a person saved into text."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from charset_normalizer import from_bytes
@@ -34,3 +35,14 @@ def decode_text(data: bytes) -> Decoded:
     if match is None:
         raise ValueError("it is not UTF-8, UTF-16 or Windows-1252 text; save it as UTF-8")
     return Decoded(str(match), ambiguous=match.encoding == LEGACY_ENCODING and not data.isascii())
+
+
+def ambiguity_notice(words: Iterable[str]) -> str:
+    """Quote the first word of an ambiguous file that may have been misread; "" if there is none."""
+    example = next((word for word in words if not word.isascii()), None)
+    if example is None:
+        return ""
+    return (
+        f'The file is not Unicode, so it was read as Windows-1252, which gives "{example[:80]}". '
+        "If that is wrong, save the file as UTF-8."
+    )

@@ -1,35 +1,43 @@
 """Gets the words out of a syllabus or slides, a paragraph to a line."""
 
 import logging
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from captiond.errors import CaptiondError
 from captiond.streaming.glossary.drafting import library
+from captiond.text_encoding import ambiguity_notice, decode_text
+
+logger = logging.getLogger("captiond")
 
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
-# Code, formulas, comments, tags and the targets of links are not spoken.
-_MARKUP = re.compile(
-    r"(?s:^```.*?^```|\$\$.*?\$\$|<!--.*?-->)|\$[^$\n]+\$|</?\w[^<>\n]*>|\]\([^)\n]*\)", re.M
+_MARKDOWN_BREAKS = {"softbreak": "\n", "hardbreak": "\n"} | dict.fromkeys(
+    ("math_inline", "math_inline_double", "html_inline", "image"), " ; "
 )
 
 
-def _plain(data: bytes) -> Iterator[str]:
-    # The usual encodings go first, since a short text is too little to guess from freely.
-    match = (from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]) or from_bytes(data)).best()
-    if match is None:
-        raise ValueError("it is not text")
-    yield str(match)
+def _plain(path: Path, data: bytes) -> str:
+    try:
+        text, ambiguous = decode_text(data)
+    except ValueError as error:
+        raise CaptiondError(f"cannot read {path}: {error}") from None
+    if ambiguous and (notice := ambiguity_notice(text.split())):
+        logger.warning("%s: %s", path, notice)
+    return text.replace("\0", "")
 
 
-def _markdown(data: bytes) -> Iterator[str]:
-    for text in _plain(data):
-        yield re.sub(r"[*`]|\b_+|_+\b", "", _MARKUP.sub(" ; ", text))
+def _markdown(text: str) -> Iterator[str]:
+    """Only the prose: blocks of code, formulas, HTML and the targets of links are not spoken."""
+    parser = library("markdown_it").MarkdownIt("commonmark").enable("table")
+    parser.use(library("mdit_py_plugins.dollarmath").dollarmath_plugin, allow_space=False, double_inline=True)
+    parser.use(library("mdit_py_plugins.front_matter").front_matter_plugin)
+    for block in parser.parse(text):
+        yield "".join(
+            token.content if token.type in ("text", "code_inline") else _MARKDOWN_BREAKS.get(token.type, "")
+            for token in block.children or ()
+        )
 
 
 def _pdf(data: bytes) -> Iterator[str]:
@@ -51,10 +59,12 @@ def _slides(data: bytes) -> Iterator[str]:
                 yield paragraph.text
 
 
-_READERS: dict[str, Callable[[bytes], Iterator[str]]] = {
-    ".txt": _plain,
+_TEXT_READERS: dict[str, Callable[[str], Iterable[str]]] = {
+    ".txt": str.splitlines,
     ".md": _markdown,
     ".markdown": _markdown,
+}
+_READERS: dict[str, Callable[[bytes], Iterator[str]]] = {
     ".pdf": _pdf,
     ".docx": _word,
     ".pptx": _slides,
@@ -71,11 +81,13 @@ def read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise CaptiondError(f"cannot read {path}: {error.strerror}; check its name and permissions") from None
-    reader = _READERS.get(path.suffix.lower() or ".txt")
-    if reader is None:
+    suffix = path.suffix.lower() or ".txt"
+    if suffix not in _READERS and suffix not in _TEXT_READERS:
         raise CaptiondError(f"cannot read {path}; save it as txt, md, pdf, pptx or docx")
     try:
-        text = "\n".join(reader(data))
+        text = "\n".join(
+            _READERS[suffix](data) if suffix in _READERS else _TEXT_READERS[suffix](_plain(path, data))
+        )
     except CaptiondError:
         raise
     except Exception:  # noqa: BLE001 - a damaged file raises whatever its parser trips over

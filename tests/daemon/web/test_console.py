@@ -71,7 +71,10 @@ async def test_the_glossary_follows_its_file_and_the_console(tmp_path):
         assert console.state["glossary"]["terms"] == 3
         assert not (await console.command("set-glossary", text="= nothing"))["ok"]
         assert file.read_text() == 'Two\nCO2\n"Smith, Jo"\n'
-        await console.command("set-glossary", text="THREE\n")
+        assert "elsewhere" in (await console.command("set-glossary", text="x", version="old"))["error"]
+        version = console.state["glossary"]["version"]
+        saved = (await console.command("set-glossary", text="THREE\n", version=version))["result"]
+        assert "CO2" in file.with_name(saved["copy"]).read_text()
         assert file.read_text() == "THREE\n"
         file.write_text("= nothing\n")
         await until_state(console, lambda state: "line 1" in state["glossary"]["problem"])

@@ -90,6 +90,17 @@ def test_every_format_gives_the_same_terms(tmp_path, capsys, name):
         ("James Clerk Maxwell\nGetting Started\nFinal Exam", ["James Clerk Maxwell"], ["Final Exam", "Exam"]),
         ("It is due to Johannes van der Waals.", ["Johannes van der Waals"], ["der"]),
         ("Enthalpy\nWe define enthalpy.\nMEIOSIS AND NMR", ["enthalpy", "NMR"], ["Enthalpy", "AND"]),
+        (
+            "- Dendrites and spines\n- Cajal drew them\nNewton's Laws\nGaussian noise",
+            ["dendrites", "Cajal", "Newton", "Gaussian"],
+            ["Dendrites", "cajal", "newton"],
+        ),
+        (
+            "Week 1: The Neuron Doctrine\nNeural codes, and neural maps\nTake Quiz 1. No plagiarism.",
+            ["neuron doctrine", "neuron", "neural"],
+            ["Neuron", "Neuron Doctrine", "Quiz", "quiz", "plagiarism"],
+        ),
+        ("We fit the Hodgkin-Huxley model.", ["Hodgkin-Huxley", "Hodgkin", "Huxley"], []),
         ("Superconductivity", ["superconductivity"], []),
         ("The Navier\u2013Stokes model needs mRNA.", ["Navier-Stokes", "mRNA"], ["Navier-Stokes model"]),
         ("The Krebs cycle runs. The Krebs cycle ends.", ["Krebs cycle"], []),
@@ -100,6 +111,21 @@ def test_every_format_gives_the_same_terms(tmp_path, capsys, name):
 def test_what_counts_as_a_term(text, wanted, unwanted):
     terms = set(draft([text]))
     assert terms >= set(wanted) and terms.isdisjoint(unwanted)
+
+
+def test_only_the_prose_of_markdown_is_read(tmp_path, capsys):
+    (path := tmp_path / "notes.md").write_text(
+        "---\nlayout: zqxpage\n---\n~~~\nimport numpy\n~~~\n\n    printf\n\n$$\\frac{dqz}{dtz}$$\n\n"
+        "| a | b |\n|---|---|\n| *enth*alpy | $qzx$ [entropy][ref] |\n\n[ref]: zzyzx\n<!-- todoqz -->"
+    )
+    glossary(path)
+    assert capsys.readouterr().out.split() == ["enthalpy", "entropy"]
+
+
+def test_a_document_in_an_old_encoding_is_quoted_as_it_was_read(tmp_path, caplog):
+    (path := tmp_path / "notes.txt").write_bytes("We hear Dvořák today.".encode("cp1250"))
+    glossary(path)
+    assert '"Dvoøák"' in caplog.text and "UTF-8" in caplog.text
 
 
 def test_terms_that_recur_come_first_and_everyday_words_never():
@@ -168,7 +194,7 @@ def test_a_draft_reads_back_as_the_same_terms(pieces, space):
 
 
 def test_a_name_too_long_for_a_glossary_is_left_out():
-    assert parse_glossary("\n".join(draft(["said " + "Zxq" * 14 + (" Z" + "qx" * 20) * 3])))
+    assert parse_glossary("\n".join(draft(["said " + "Zxq" * 14 + (" Z" + "qx" * 20) * 4])))
 
 
 def test_the_command_prints_only_terms(tmp_path):
