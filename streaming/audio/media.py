@@ -1,54 +1,63 @@
 """Reads the sound of any local file that FFmpeg understands."""
 
+import logging
 import os
 import stat
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import av
-import numpy as np
 from av.container import InputContainer
 
 from captiond.decoder.types import Floats
 from captiond.errors import AudioError, UsageError
-from captiond.models.types import SAMPLE_RATE
-from captiond.streaming.audio.conditioning import Conditioner
-from captiond.streaming.audio.truncation import declared_seconds, is_cut_short
+from captiond.streaming.audio.framing import Part, find_parts, find_tags
+from captiond.streaming.audio.track_reader import (
+    BARE_FORMATS,
+    SLACK_SECONDS,
+    Account,
+    Hole,
+    TrackReader,
+    format_name,
+)
 
-# Codecs pad and trim, and containers round their times: differences below this are not lost audio.
-_SLACK_SECONDS = 0.25
-# A longer jump in the timestamps is a new time base, as in a broadcast, rather than a hole.
-_LONGEST_HOLE_SECONDS = 600
+logger = logging.getLogger("captiond")
+
 # Before version 19, PyAV refuses tags that are not UTF-8 unless it is told otherwise; 19 has no such option.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+_WHOLE = Part(0, 0)
 
 
-def read_audio(path: str | os.PathLike[str], channel: int | None = None) -> Generator[Floats, None, None]:
-    """Yield a file's sound as blocks of 16 kHz mono samples.
+def read_audio(
+    path: str | os.PathLike[str], channel: int | None = None, track: int | None = None
+) -> Generator[Floats, None, None]:
+    """Yield a file's sound as blocks of 16 kHz mono samples. Channels and sound tracks count from 1.
 
     Raises:
         AudioError: The file is missing, empty or not audio. If it is cut short or damaged, this is raised
             after all the audio that could be read.
-        UsageError: The file has no such channel.
+        UsageError: The file has no such channel or track.
     """
-    path = Path(path)
-    with _open(path) as container:
-        reader = _Reader(container, channel)
+    path, account = Path(path), Account()
+    for part in _parts(path):
         try:
-            yield from (block for block in reader.blocks() if len(block))
-        except (AudioError, UsageError) as error:
-            raise type(error)(f"{path}: {error}") from None
-        declared = declared_seconds(container)
-        short = reader.broke_off or (declared is not None and reader.seconds < declared - _SLACK_SECONDS)
-        if short or is_cut_short(path):
-            raise AudioError(f"{path} is cut short after {reader.seconds:.1f} s; copy or export it again")
-        if not reader.seconds:
-            raise AudioError(f"{path} holds no sound; check that it plays, or record it again")
-        if reader.damaged_seconds > _SLACK_SECONDS:
-            lost = f"{reader.damaged_seconds:.1f} s could not be read"
-            raise AudioError(f"{path} is damaged: {lost}; copy or export it again")
+            container = _open(path, part)
+        except AudioError:
+            if not part.start:
+                raise
+            raise AudioError(_cut_short(path, account)) from None
+        with container:
+            try:
+                stream = _choose_track(path, container, track, announce=not part.start)
+                if stream.codec_context is None:
+                    raise AudioError("its sound is in a format that FFmpeg does not know; export it again")
+                tags = find_tags(path) if format_name(container) in BARE_FORMATS and path.is_file() else ()
+                yield from filter(len, TrackReader(container, stream, account, tags).blocks(channel))
+            except (AudioError, UsageError) as error:
+                raise type(error)(f"{path}: {error}") from None
+            account.cut_short |= part.cut_short or (part.overruns and format_name(container) != "wav")
+    _report(path, account)
 
 
 def duration_seconds(path: str | os.PathLike[str]) -> float | None:
@@ -60,78 +69,92 @@ def duration_seconds(path: str | os.PathLike[str]) -> float | None:
     path = Path(path)
     if path.is_fifo():
         return None  # looking would use up the start of the audio
-    with _open(path) as container:
-        return container.duration / av.time_base if container.duration else None
+    first, *others = _parts(path)
+    with _open(path, first) as container:
+        return container.duration / av.time_base if container.duration and not others else None
 
 
-@contextmanager
-def _open(path: Path) -> Iterator[InputContainer]:
+def _parts(path: Path) -> list[Part]:
     try:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
             raise AudioError(f"{path} is a folder; name the recordings in it")
-        if stat.S_ISREG(status.st_mode) and not status.st_size:
+        if not stat.S_ISREG(status.st_mode):
+            return [_WHOLE]
+        if not status.st_size:
             raise AudioError(f"{path} is empty; copy or record it again")
-        # The prefix keeps a colon in the name from meaning a protocol; the list keeps playlists local.
-        container = av.open(f"file:{path}", container_options={"protocol_whitelist": "file"}, **_ANY_TAGS)
-    except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
+        return find_parts(path)
+    except OSError as error:
         raise AudioError(f"cannot read {path}: {error.strerror}; check its name and permissions") from None
+
+
+def _open(path: Path, part: Part) -> InputContainer:
+    # The prefix keeps a colon in the name from meaning a protocol; the list keeps playlists local.
+    url, options = f"file:{path}", {"protocol_whitelist": "file"}
+    if part != _WHOLE and (part.start, part.end) != (0, path.stat().st_size):
+        url, options = (
+            f"subfile,,start,{part.start},end,{part.end},,:{url}",
+            {"protocol_whitelist": "subfile,file"},
+        )
+    if part.overruns:
+        options["ignore_length"] = "1"
+    try:
+        container: InputContainer = av.open(url, container_options=options, **_ANY_TAGS)
     except (av.FFmpegError, OSError):
         raise AudioError(f"{path} is not audio or video, or is cut short; check that it plays") from None
-    with container:
-        if not container.streams.audio:
-            raise AudioError(f"{path} has no sound track; give a recording with sound")
-        yield container
+    if not container.streams.audio:
+        container.close()
+        raise AudioError(f"{path} has no sound track; give a recording with sound")
+    return container
 
 
-class _Reader:
-    """Decodes the main sound track, keeping to the file's clock across holes and changes of format."""
+def _choose_track(
+    path: Path, container: InputContainer, track: int | None, *, announce: bool
+) -> av.AudioStream:
+    tracks = container.streams.audio
+    if track is not None:
+        if not 1 <= track <= len(tracks):
+            choice = "1" if len(tracks) == 1 else f"1 to {len(tracks)}"
+            raise UsageError(f"there is no sound track {track}; give --track {choice}, or leave it out")
+        return tracks[track - 1]
+    main = cast(av.AudioStream, container.streams.best("audio") or tracks[0])
+    if announce and len(tracks) > 1:
+        logger.warning(
+            "%s has %d sound tracks, and only track %d is read; choose another with --track",
+            *(path, len(tracks), tracks.index(main) + 1),
+        )
+    return main
 
-    def __init__(self, container: InputContainer, channel: int | None) -> None:
-        self._container = container
-        self._channel = channel
-        self._origin_seconds = (container.start_time or 0) / av.time_base
-        self.seconds = 0.0
-        self.damaged_seconds = 0.0
-        self.broke_off = False
 
-    def blocks(self) -> Iterator[Floats]:
-        form, conditioner, to_floats = None, None, av.AudioResampler()
-        for frame in self._frames():
-            hole = self._hole_before(frame)
-            shape = (frame.sample_rate, frame.layout.nb_channels, frame.format.name)
-            if conditioner is None or shape != form or hole:
-                if conditioner:
-                    yield conditioner.finish()
-                form, to_floats = shape, av.AudioResampler(format="flt")
-                conditioner = Conditioner(frame.sample_rate, frame.layout.nb_channels, self._channel)
-            for start in range(0, hole, SAMPLE_RATE):
-                yield np.zeros(min(SAMPLE_RATE, hole - start), np.float32)
-            self.seconds += hole / SAMPLE_RATE + frame.samples / frame.sample_rate
-            for packed in to_floats.resample(frame):
-                yield conditioner.feed(cast(Floats, packed.to_ndarray()))
-        if conditioner:
-            yield conditioner.finish()
+def _report(path: Path, account: Account) -> None:
+    """Say what is missing. Gaps and jumps may be meant, as in a call's recording, so they are no errors."""
+    if account.gaps:
+        logger.warning("%s has no sound for %s; times are kept", path, _describe(account.gaps))
+    if account.jumps:
+        logger.warning(
+            "%s: its clock jumps by %s; later times leave that out", path, _describe(account.jumps)
+        )
+    if account.cut_short:
+        raise AudioError(_cut_short(path, account))
+    if not account.seconds:
+        raise AudioError(f"{path} holds no sound; check that it plays, or record it again")
+    lost = [*_losses(account)]
+    if lost:
+        raise AudioError(f"{path} is damaged: {'; '.join(lost)}; copy or export it again")
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        streams = self._container.streams
-        track = cast(av.AudioStream, streams.best("audio") or streams.audio[0])
-        try:
-            for packet in self._container.demux(track):
-                try:
-                    yield from packet.decode()
-                except av.FFmpegError:
-                    # One bad packet must not cost the rest of the lecture.
-                    self.damaged_seconds += float((packet.duration or 0) * (track.time_base or 0))
-        except av.FFmpegError:
-            self.broke_off = True
 
-    def _hole_before(self, frame: av.AudioFrame) -> int:
-        """Return how many 16 kHz samples of silence keep this frame at its time, as subtitles need."""
-        if frame.time is None:
-            return 0
-        late_seconds = frame.time - self._origin_seconds - self.seconds
-        if late_seconds > _LONGEST_HOLE_SECONDS:
-            self._origin_seconds += late_seconds
-            return 0
-        return round(late_seconds * SAMPLE_RATE) if late_seconds > _SLACK_SECONDS else 0
+def _losses(account: Account) -> Iterator[str]:
+    if sum(hole.seconds for hole in account.damage) > SLACK_SECONDS:
+        yield f"{_describe(account.damage)} could not be read"
+    if account.unplaced_seconds > SLACK_SECONDS:
+        yield f"about {account.unplaced_seconds:.1f} s could not be read, so later times are early"
+
+
+def _cut_short(path: Path, account: Account) -> str:
+    also = "".join(f", and {loss}" for loss in _losses(account))
+    return f"{path} is cut short after {account.seconds:.1f} s{also}; copy or export it again"
+
+
+def _describe(holes: Sequence[Hole]) -> str:
+    seconds, first = sum(hole.seconds for hole in holes), holes[0].at_seconds
+    return f"{seconds:.1f} s {'at' if len(holes) == 1 else 'in places from'} {first:.1f} s"

@@ -27,6 +27,7 @@ def transcribe(
     format: Format = "txt",
     output_dir: Path | None = None,
     channel: int | None = None,
+    track: int | None = None,
     recognition: Annotated[RecognitionOptions | None, Parameter(name="*")] = None,
 ) -> int:
     """Transcribe recordings, in any form that FFmpeg reads.
@@ -36,6 +37,7 @@ def transcribe(
         format: Plain text, subtitles, or JSON with word times.
         output_dir: Write NAME.FORMAT here for each recording, instead of printing.
         channel: The channel with the speech, counted from 1. By default it is found.
+        track: The sound track, counted from 1, of a recording that has several. By default, its main one.
     """
     if output_dir is None and len(files) > 1 and format in ("srt", "vtt"):
         raise UsageError(f"several {format} files cannot share standard output; give --output-dir")
@@ -50,7 +52,8 @@ def transcribe(
             failures.append(error)
         else:
             recogniser = recogniser or load_recogniser(recognition or RecognitionOptions(), live=False)
-            finals = _finals(recogniser, _with_progress(file, channel, seconds), failures)
+            audio = _with_progress(read_audio(file, channel, track), file.name, seconds)
+            finals = _finals(recogniser, audio, failures)
             first = list(islice(finals, 1))
             if first or len(failures) == known:  # A failure that gave nothing replaces nothing.
                 _write(render(chain(first, finals), format), target)
@@ -77,10 +80,10 @@ def _targets(files: list[Path], folder: Path | None, format: Format) -> list[Pat
     return [*sources]
 
 
-def _with_progress(file: Path, channel: int | None, seconds: float | None) -> Iterator[Floats]:
+def _with_progress(audio: Iterator[Floats], name: str, seconds: float | None) -> Iterator[Floats]:
     done = 0
-    with progress(file.name, logged=False) as advance:
-        for samples in read_audio(file, channel):
+    with progress(name, logged=False) as advance:
+        for samples in audio:
             yield samples
             done += len(samples)
             advance(done / SAMPLE_RATE, seconds)
