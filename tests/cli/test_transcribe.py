@@ -1,7 +1,10 @@
 """`captiond transcribe` and `captiond bench`."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -49,6 +52,26 @@ def test_a_bad_file_gets_a_line_and_spares_the_others(captiond, tmp_path, conten
     status, output, (line,) = captiond("transcribe", tmp_path / "bad.wav", tiny.SENTENCE)
     assert (status, output) == (1, LINE)
     assert "bad.wav" in line
+
+
+def test_a_track_that_is_not_there_is_refused(captiond):
+    assert captiond("transcribe", tiny.SENTENCE, "--track", 1) == (0, LINE, [])
+    status, _, (line,) = captiond("transcribe", tiny.SENTENCE, "--track", 2)
+    assert status == 2 and "--track 1" in line
+
+
+def test_an_ascii_locale_changes_neither_the_text_nor_the_names_of_files(tmp_path):
+    (terms := tmp_path / "Wörter.txt").write_text("Wäve\n", encoding="utf-8")
+    recording = shutil.copy(tiny.SENTENCE, tmp_path / "Übung.opus")
+    command = ["transcribe", recording, tmp_path / "fehlt ü.wav", "--model", tiny.RNNT, "--glossary", terms]
+    result = subprocess.run(
+        [sys.executable, "-m", "captiond", *command],
+        env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert (result.returncode, result.stdout) == (1, LINE.replace("wave", "Wäve"))
+    assert "fehlt ü.wav" in result.stderr and "Traceback" not in result.stderr
 
 
 def test_a_truncated_file_keeps_the_words_before_the_cut(captiond, tmp_path):

@@ -64,7 +64,9 @@ def _run(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    # Captions are in any language, and a service or a script may run with an ASCII locale.
+    # Captions and file names are in any language, and a service or a script may run with an ASCII locale.
+    if sys.getfilesystemencoding() == "ascii":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=errors)
