@@ -21,7 +21,7 @@ from captiond.daemon.storage import clock
 from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.data_folder import DataFolder
 from captiond.daemon.threads import in_thread
-from captiond.daemon.web.operator import DaemonSite
+from captiond.daemon.web.daemon_site import DaemonSite
 from captiond.errors import CaptiondError
 
 if TYPE_CHECKING:

@@ -1,18 +1,29 @@
 """One room as its viewers know it: the current lecture, and events as they happen."""
 
+import re
 import secrets
 from collections.abc import Callable
-from itertools import islice, takewhile
+from itertools import dropwhile, islice, takewhile
+from typing import NamedTuple
 
 import msgspec
 
 from captiond.daemon.feed.broadcaster import Broadcaster
-from captiond.daemon.web.access import Credential
+from captiond.daemon.feed.codes import CODE_CHANGED, Credential
+from captiond.daemon.feed.feedback import Feedback
 from captiond.protocol import VERSION, Correction, Event, Final, Hello, Lecture, Partial, Status, encode
 
 # About a day of unbroken speech.
 MAX_REPLAY = 20_000
 RECENT = 5
+
+
+class Position(NamedTuple):
+    """The last final that a viewer has read, its lecture, and the last cursor, if it asks for those."""
+
+    after: int | None = None
+    lecture: str | None = None
+    cursor: str | None = None
 
 
 class Feed:
@@ -31,14 +42,19 @@ class Feed:
         self.edition = 0
         # With no code, only this computer may read the room.
         self.code: str | None = None
+        # All that a relay is told of the code.
+        self.code_digest: str | None = None
         self.audience = Broadcaster()
+        self.feedback = Feedback()
         # Each is called with every event, after the viewers have it, and must not block.
         self.listeners: list[Callable[[Event], None]] = []
         # Each is called when the code, the title or the language changes, which is not an event.
         self.watchers: list[Callable[[], None]] = []
         # Kept encoded: a third of the memory, and a replay costs no encoding.
         self._finals: dict[int, bytes] = {}
-        self._corrections: dict[int, bytes] = {}
+        # The latest correction of each final, with the edition that it made.
+        self._corrections: dict[int, tuple[int, bytes]] = {}
+        self._forgotten = 0
         self._published = 0
 
     def publish(self, event: Status | Partial | Final | Correction | Lecture) -> None:
@@ -58,6 +74,8 @@ class Feed:
             case Lecture():
                 self._change_lecture(event)
         self.audience.send(message)
+        if isinstance(event, Correction):
+            self.audience.send_cursor(self._cursor())
         for listener in self.listeners:
             listener(event)
 
@@ -65,10 +83,13 @@ class Feed:
         """Change the access code, and send away those who came in by the old one."""
         if code != self.code:
             self.code = code
-            self.audience.dismiss(
-                4401, "The access code has changed; ask the lecturer.", holding=Credential.CODE
-            )
+            self.audience.dismiss(4401, CODE_CHANGED, holding=Credential.CODE)
             self._tell_watchers()
+
+    def set_code_digest(self, digest: str | None) -> None:
+        if digest != self.code_digest:
+            self.code_digest = digest
+            self.set_code(None)
 
     def set_title(self, title: str) -> None:
         if (title or self.room) != self.title:
@@ -86,11 +107,15 @@ class Feed:
         self.edition += 1
         self.last_seq = max(self.last_seq, final.seq)
         if final.revision:
-            self._corrections[final.seq] = encode(Correction(final.seq, final.text, final.revision))
+            self._corrections[final.seq] = (
+                self.edition,
+                encode(Correction(final.seq, final.text, final.revision)),
+            )
         if len(self._finals) > MAX_REPLAY:
             oldest = next(iter(self._finals))
             del self._finals[oldest]
             self._corrections.pop(oldest, None)
+            self._forgotten += 1
 
     def final(self, seq: int) -> Final | None:
         message = self._finals.get(seq)
@@ -100,6 +125,21 @@ class Feed:
         """Return the current lecture's finals above `after`, corrected and encoded."""
         missed = [self._finals[seq] for seq in takewhile(lambda seq: seq > after, reversed(self._finals))]
         return missed[::-1]
+
+    def page(self, before: int | None, limit: int) -> tuple[list[bytes], bool]:
+        """Return the last `limit` finals below `before`, and whether there are earlier ones."""
+        below = dropwhile(lambda seq: before is not None and seq >= before, reversed(self._finals))
+        finals = [self._finals[seq] for seq in islice(below, limit + 1)]
+        return finals[:limit][::-1], len(finals) > limit
+
+    def all_finals(self) -> list[bytes]:
+        """Return the lecture for a download. If its start is no longer in memory, a gap says so."""
+        finals = self.replay(0)
+        if self._forgotten:
+            first = msgspec.json.decode(finals[0], type=Final)
+            text = f"[The first {self._forgotten:,} captions are left out; the room's computer has them]"
+            finals.insert(0, encode(Final(first.seq - 1, text, 0.0, first.start, 1.0, (), kind="gap")))
+        return finals
 
     def hello(self) -> Hello:
         return Hello(
@@ -112,10 +152,12 @@ class Feed:
             self.last_seq,
             self.lecture,
             self.language,
+            self.feedback.enabled,
         )
 
-    def opening(self, after: int | None, lecture: str | None) -> list[bytes]:
-        """Return what brings a viewer up to date, given the last final and the lecture that it saw."""
+    def opening(self, position: Position) -> list[bytes]:
+        """Return what brings a viewer up to date, beginning with `hello`."""
+        after, lecture, cursor = position
         messages = [encode(self.hello())]
         if after is None:
             # Text from before a restart is not "just said", so only those who ask for it get it.
@@ -124,11 +166,26 @@ class Feed:
         else:
             if after > self.last_seq or (lecture and self.lecture and lecture != self.lecture.id):
                 after = 0
-            messages += (message for seq, message in self._corrections.items() if seq <= after)
+            known = self._edition_at(cursor or "")
+            messages += (
+                message
+                for seq, (edition, message) in self._corrections.items()
+                if seq <= after and edition > known
+            )
             messages += self.replay(after)
+        if cursor is not None:
+            messages.append(self._cursor())
         if self.partial:
             messages.append(encode(self.partial))
         return [*messages, encode(self.status)]
+
+    def _cursor(self) -> bytes:
+        return msgspec.json.encode({"type": "cursor", "value": f"{self.session}.{self.edition}"})
+
+    def _edition_at(self, cursor: str) -> int:
+        """Editions are counted by each feed for itself, so another's cursor tells us nothing."""
+        found = re.fullmatch(rf"{self.session}\.([0-9]{{1,18}})", cursor)
+        return int(found[1]) if found else 0
 
     def _tell_watchers(self) -> None:
         for watcher in self.watchers:
@@ -137,6 +194,6 @@ class Feed:
     def _change_lecture(self, lecture: Lecture) -> None:
         if self.lecture is None or self.lecture.id != lecture.id:
             self._finals, self._corrections, self.partial = {}, {}, None
-            self.last_seq = lecture.first_seq - 1
+            self.last_seq, self._forgotten = lecture.first_seq - 1, 0
             self.edition += 1
         self.lecture = lecture

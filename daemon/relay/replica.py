@@ -7,9 +7,9 @@ import logging
 import math
 from collections.abc import Callable
 
-from captiond.daemon.feed.feed import Feed
+from captiond.daemon.feed.feed import Feed, Position
+from captiond.daemon.feed.feedback import CannotFollow
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Announcement, Fetch, History
-from captiond.daemon.web.access import Credential
 from captiond.protocol import Correction, Final, Lecture, Partial, Status
 
 log = logging.getLogger("captiond")
@@ -28,12 +28,14 @@ Message = Announcement | History | Status | Partial | Final | Correction | Lectu
 class RoomReplica:
     """A room that never announces itself has no daemon to ask, so its finals pass as they come."""
 
-    def __init__(self, room: str, relay: str, ask: Callable[[str, Fetch], None], now: float) -> None:
-        self.feed = Feed(room)
+    def __init__(
+        self, room: str, relay: str, ask: Callable[[str, Fetch | CannotFollow], None], now: float
+    ) -> None:
+        self._relay, self._send, self._now = relay, ask, now
+        self.feed = self._new_feed(room)
         self.announced: Announcement | None = None
         # How many times we have been brought level with the room.
         self.levelled = 0
-        self._relay, self._send, self._now = relay, ask, now
         self._status = Status("loading")
         self._heard_at = -math.inf
         self._linked = True
@@ -48,6 +50,11 @@ class RoomReplica:
     def covers(self, after: int | None) -> bool:
         """Tell whether we can serve a viewer who has read up to `after`, with no gap and no repeat."""
         return self.announced is None or (self.levelled > 0 and (after or 0) <= self.feed.last_seq)
+
+    def is_level_with(self, viewer: Position) -> bool:
+        """Tell whether we also know that the viewer's lecture is the current one."""
+        lecture = self.feed.lecture.id if self.feed.lecture else None
+        return self.announced is None or (self.covers(viewer.after) and viewer.lecture in (None, lecture))
 
     def take(self, message: Message, now: float, *, retained: bool = False) -> None:
         self._now = now
@@ -118,14 +125,11 @@ class RoomReplica:
             self.refresh()
 
     def _describe(self, room: Announcement) -> None:
-        if self.announced and room.code_digest != self.announced.code_digest:
-            self.feed.code = None
-            self.feed.audience.dismiss(
-                4401, "The access code has changed; ask the lecturer.", holding=Credential.CODE
-            )
+        if self.announced is None:
+            # We are about to fetch the whole lecture, which those who came before have partly read.
+            self.feed.audience.dismiss(1013, "The room has been found.")
         self.announced, self._status = room, room.status
-        self.feed.set_title(room.title)
-        self.feed.set_language(room.language)
+        _copy_details(room, self.feed)
 
     def _follow(self, event: Partial | Final | Correction | Lecture) -> None:
         feed = self.feed
@@ -210,10 +214,17 @@ class RoomReplica:
 
     def _start_again(self) -> None:
         """The room's numbers have gone back, which viewers can only learn from a new `hello`."""
-        old, self.feed = self.feed, Feed(self.feed.room, self.feed.title)
+        old, self.feed = self.feed, self._new_feed(self.feed.room)
+        if self.announced:
+            _copy_details(self.announced, self.feed)
         self.feed.code, self.feed.status, self.levelled = old.code, old.status, 0
-        self.feed.set_language(old.language)
         old.audience.dismiss(1013, "The room has started again.")
+
+    def _new_feed(self, room: str) -> Feed:
+        feed = Feed(room)
+        feed.feedback.enabled = False
+        feed.feedback.forward = lambda: self._send(room, CannotFollow())
+        return feed
 
     def _show_status(self) -> None:
         status = self._status
@@ -233,6 +244,13 @@ class RoomReplica:
                     "Room %s does not answer fetches; check the broker's access rules.", self.feed.room
                 )
             self.feed.publish(status)
+
+
+def _copy_details(room: Announcement, feed: Feed) -> None:
+    feed.set_code_digest(room.code_digest)
+    feed.set_title(room.title)
+    feed.set_language(room.language)
+    feed.feedback.enabled = room.feedback
 
 
 def _contradicts(history: History, asked: Fetch) -> bool:

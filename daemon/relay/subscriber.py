@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 
 from captiond.daemon.feed.feed import Feed
+from captiond.daemon.feed.feedback import CannotFollow
 from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient
 from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES, Announcement, Fetch, History
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
@@ -41,7 +42,7 @@ class RoomSubscriber(Mapping[str, Feed]):
 
     def __init__(self, settings: MqttSettings, names: Sequence[str]) -> None:
         self.replicas: dict[str, RoomReplica] = {}
-        self.line = ReconnectingClient(settings, "Relay", self._new_connection)
+        self.client = ReconnectingClient(settings, "Relay", self._new_connection)
         self.ignored = 0
         self._prefix, self._names = settings.prefix, names
         self._id = secrets.token_hex(6)
@@ -60,7 +61,7 @@ class RoomSubscriber(Mapping[str, Feed]):
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.line.keep(self._listen))
+            tasks.create_task(self.client.keep(self._listen))
             while True:
                 await asyncio.sleep(_TICK_S)
                 self._tick()
@@ -83,15 +84,15 @@ class RoomSubscriber(Mapping[str, Feed]):
             await connection.follow(
                 [f"{self._prefix}/{room}/{kind}" for kind in _KINDS for room in rooms], qos=0
             )
-            self.line.works()
+            self.client.works()
             await asyncio.Event().wait()
         finally:
             self._connection = None
             self._tick()
 
-    def _ask(self, room: str, fetch: Fetch) -> None:
+    def _ask(self, room: str, request: Fetch | CannotFollow) -> None:
         if self._connection:
-            self._connection.send_and_forget(f"{self._prefix}/{room}/fetch", msgspec.json.encode(fetch))
+            self._connection.send_and_forget(f"{self._prefix}/{room}/fetch", msgspec.json.encode(request))
 
     def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
         room, _, kind = topic.removeprefix(f"{self._prefix}/").partition("/")

@@ -9,6 +9,15 @@ from msgspec import Meta, Struct
 DEFAULT_PORT = 8765
 ROOM_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z"
 
+# These go into a header, so nothing but a scheme, a host and a port may pass.
+_Origin = Annotated[str, Meta(pattern=r"^https?://(\*\.)?[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]{1,5})?/?\Z")]
+_Origins = Annotated[
+    tuple[_Origin, ...], Meta(description='a list of sites like "https://moodle.example.edu"')
+]
+_Token = Annotated[
+    str, Meta(pattern=r"^[!-~]{16,200}\Z", description="16 to 200 ASCII characters, with no space")
+]
+
 
 class SiteSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     host: str = "127.0.0.1"
@@ -19,6 +28,8 @@ class SiteSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     tls_cert: Path | None = None
     tls_key: Path | None = None
     max_viewers: Annotated[int, Meta(ge=1)] = 10_000
+    frame_ancestors: _Origins = ()
+    metrics_token: _Token | None = None
 
     def __post_init__(self) -> None:
         if self.tls_key and not self.tls_cert:

@@ -1,1 +1,1 @@
-"""The server that viewers meet. It knows rooms only as feeds, so it needs no model and no store."""
+"""The web server of the daemon and of the relay. routes.py lists what it answers, and who may ask."""

@@ -1,161 +1,145 @@
-"""Who may come in: the checks of Host and Origin, access codes, the operator's token, and guessing."""
+"""Who may do what, on a daemon and on a relay: Host and Origin, access codes, and tokens."""
 
-import asyncio
-import hashlib
-import hmac
-import ipaddress
 import re
 import socket
-import time
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from enum import Enum, auto
-from http import HTTPStatus
 from urllib.parse import urlsplit
 
-from captiond.daemon.settings.site import SiteSettings
-from captiond.daemon.web.http import Refusal, Request
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
-MAX_WRONG_GUESSES = 20
-_GUESS_WINDOW_S = 60.0
-_GUESS_DELAY_S = 1.0
-_MAX_DELAYED = 2000
+from captiond.daemon.addresses import is_loopback, parse_address
+from captiond.daemon.feed.codes import Credential, code_digest, plain_code, same_secret
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.settings.site import SiteSettings
+from captiond.daemon.web.guesses import GuessLimiter
+
+ON_A_RELAY = "This is a relay; the console and past lectures are on the room's computer."
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::\d{1,5})?")
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP", "Via")
 
 
-class Credential(Enum):
-    """What let a request in."""
-
-    LOCAL = auto()
-    CODE = auto()
-    TOKEN = auto()
-
-
-def plain_code(code: str) -> str:
-    """A code may be typed from a projector, so case, spaces and dashes do not count."""
-    return re.sub(r"[\s-]", "", code).upper()
-
-
-def same_secret(given: str, secret: str | None) -> bool:
-    """Compare in a time that depends on neither the secret's content nor its length."""
-    a, b = (hashlib.sha256(text.encode(errors="replace")).digest() for text in (given, secret or ""))
-    return hmac.compare_digest(a, b) and bool(secret)
-
-
-def is_loopback(host: str) -> bool:
-    address = _address(host)
-    return host == "localhost" or (address is not None and address.is_loopback)
-
-
-def is_local(call: Request) -> bool:
-    """Tell whether a request is from this computer, and not merely passed on by a proxy that runs here."""
-    proxied = any(name in call.headers for name in _PROXY_HEADERS)
-    return is_loopback(call.peer) and is_loopback(_host_name(call)) and not proxied
+class Who(Enum):
+    ANYONE = auto()
+    # The room's code, the operator's token, or this computer.
+    READER = auto()
+    # A reader for the current lecture, and the operator for one that `?lecture=` names.
+    LECTURE_READER = auto()
+    # The metrics token, the operator's, or this computer.
+    MONITOR = auto()
+    OPERATOR = auto()
 
 
 class AccessControl:
+    """Without a `token`, as on a relay, nobody is the operator."""
+
     def __init__(self, settings: SiteSettings, token: str | None) -> None:
         self.settings = settings
         self._token = token
         name = socket.gethostname().lower()
         self._own_names = {"localhost", name, name.partition(".")[0] + ".local"}
-        self._wrong: Counter[str] = Counter()
-        self._tried: dict[str, set[int]] = {}
-        self._window_began = time.monotonic()
-        self._delayed: Counter[str] = Counter()
+        self._guesses = GuessLimiter()
 
-    def check_site(self, call: Request) -> None:
+    def check_site(self, request: HTTPConnection) -> None:
         """Refuse what a page from elsewhere makes a browser ask, directly or by pointing its name at us."""
         public = urlsplit((self.settings.public_url or "").lower())
         known = {*self._own_names, public.hostname, *map(str.lower, self.settings.allowed_hosts)}
-        host = _host_name(call)
-        if host not in known and _address(host) is None:
-            raise Refusal(HTTPStatus.FORBIDDEN, "Unknown host name; set `public_url` or `allowed_hosts`.")
-        if "Origin" in call.headers:
-            own = [f"{scheme}://{call.header('Host')}" for scheme in ("http", "https")]
+        host = _host_name(request)
+        if host not in known and parse_address(host) is None:
+            raise HTTPException(403, "Unknown host name; set `public_url` or `allowed_hosts`.")
+        if "Origin" in request.headers:
+            own = [f"{scheme}://{_header(request, 'Host')}" for scheme in ("http", "https")]
             own += [f"{public.scheme}://{public.netloc}"] if public.netloc else []
-            if _origin(call.header("Origin")) not in map(_origin, own):
-                raise Refusal(HTTPStatus.FORBIDDEN, "Pages of other sites may not use this server.")
+            if _origin(_header(request, "Origin")) not in map(_origin, own):
+                raise HTTPException(403, "Pages of other sites may not use this server.")
 
-    async def admit_viewer(self, call: Request, opens: Callable[[str], bool]) -> Credential:
-        """`opens` tells whether a code is the room's."""
-        # A proxy need not say that it is one, so once there is a public URL no request counts as local.
-        free = is_local(call) and not (self.settings.require_code or self.settings.public_url)
-        token, code = _token(call), call.query.get("code", "")
-        if free:
-            return Credential.TOKEN if same_secret(token, self._token) else Credential.LOCAL
-        if token or code:
-            await self._slow_guesser(call.peer)
-            if same_secret(token, self._token):
-                return Credential.TOKEN
-            if opens(plain_code(code)):
-                return Credential.CODE
-            self._count_wrong_guess(call.peer, token + code)
-        raise Refusal(HTTPStatus.UNAUTHORIZED, "This room needs its current access code; ask the lecturer.")
+    async def admit(
+        self, who: Who, request: HTTPConnection, find_feed: Callable[[HTTPConnection], Awaitable[Feed]]
+    ) -> Credential:
+        """Return what lets the request in, or raise `HTTPException`."""
+        if who is Who.ANYONE:
+            return Credential.NONE
+        # A token is too long to guess, so the operator never waits behind those who guess codes.
+        if same_secret(_token(request), self._token):
+            return Credential.TOKEN
+        if who is Who.MONITOR:
+            return await self._admit_monitor(request)
+        if who is Who.READER or (who is Who.LECTURE_READER and "lecture" not in request.query_params):
+            return await self._admit_reader(request, await find_feed(request))
+        if self._token is None:
+            raise HTTPException(404, ON_A_RELAY)
+        raise await self._token_refusal(request, "This needs the operator's token, from the data folder.")
 
-    async def admit_operator(self, call: Request) -> None:
-        if token := _token(call):
-            await self._slow_guesser(call.peer)
-            if same_secret(token, self._token):
-                return
-            self._count_wrong_guess(call.peer, token)
-        raise Refusal(HTTPStatus.UNAUTHORIZED, "This needs the operator's token, from the data folder.")
+    def is_local(self, request: HTTPConnection) -> bool:
+        """Tell whether a request is from this computer, and not merely passed on by a proxy that runs here.
 
-    async def _slow_guesser(self, peer: str) -> None:
-        """A whole class may share a guesser's address, so it is slowed down and never locked out.
-
-        Right answers wait too: if they did not, the wait itself would tell a guesser the result.
+        A proxy need not say that it is one, so once there is a public URL no request counts as local.
         """
-        if time.monotonic() - self._window_began > _GUESS_WINDOW_S:
-            self._window_began, self._wrong, self._tried = time.monotonic(), Counter(), {}
-        if self._wrong[peer] < MAX_WRONG_GUESSES:
-            return
-        if self._delayed[peer] >= _MAX_DELAYED:
-            raise _too_many_guesses()
-        self._delayed[peer] += 1
-        try:
-            await asyncio.sleep(_GUESS_DELAY_S)
-        finally:
-            self._delayed -= Counter([peer])
+        proxied = self.settings.public_url or any(name in request.headers for name in _PROXY_HEADERS)
+        return is_loopback(_peer(request)) and is_loopback(_host_name(request)) and not proxied
 
-    def _count_wrong_guess(self, peer: str, guess: str) -> None:
-        """A class that shares an old link repeats one guess: each must still be told that it is wrong."""
-        self._wrong[peer] += 1
-        tried = self._tried.setdefault(peer, set())
-        if len(tried) < MAX_WRONG_GUESSES:
-            tried.add(hash(guess))
-        elif hash(guess) not in tried:
-            raise _too_many_guesses()
+    async def _admit_reader(self, request: HTTPConnection, feed: Feed) -> Credential:
+        if self.is_local(request) and not self.settings.require_code:
+            return Credential.NONE
+        code = plain_code(request.query_params.get("code", ""))
+        if code or _token(request):
+            guess = hash((feed.room, code, _token(request)))
+            await self._guesses.wait_for_turn(_peer(request), guess)
+            if _opens(feed, code):
+                return Credential.CODE
+            self._guesses.count_wrong(_peer(request), guess)
+        raise _unauthorised("This room needs its current access code; ask the lecturer.")
+
+    async def _admit_monitor(self, request: HTTPConnection) -> Credential:
+        if self.is_local(request) or same_secret(_token(request), self.settings.metrics_token):
+            return Credential.NONE
+        if not (self._token or self.settings.metrics_token):
+            raise HTTPException(404, "To read this relay's metrics from here, set `metrics_token`.")
+        raise await self._token_refusal(request, "This needs the `metrics_token`, or the operator's token.")
+
+    async def _token_refusal(self, request: HTTPConnection, reason: str) -> HTTPException:
+        if token := _token(request):
+            await self._guesses.wait_for_turn(_peer(request), hash(token))
+            self._guesses.count_wrong(_peer(request), hash(token))
+        return _unauthorised(reason)
 
 
-def _too_many_guesses() -> Refusal:
-    return Refusal(HTTPStatus.TOO_MANY_REQUESTS, "Too many wrong codes from this address; check yours.")
+def _opens(feed: Feed, code: str) -> bool:
+    """A relay has only a digest. It learns the code, for the join page, from the first reader who has it."""
+    if feed.code is None and feed.code_digest and same_secret(code_digest(feed.room, code), feed.code_digest):
+        feed.code = code
+    return same_secret(code, plain_code(feed.code or ""))
 
 
-def _token(call: Request) -> str:
+def _unauthorised(reason: str) -> HTTPException:
+    return HTTPException(401, reason, {"WWW-Authenticate": "Bearer"})
+
+
+def _token(request: HTTPConnection) -> str:
     """A browser cannot add a header to a WebSocket, so it offers the token as a subprotocol."""
-    scheme, _, value = call.header("Authorization").partition(" ")
+    scheme, _, value = _header(request, "Authorization").partition(" ")
     if scheme.lower() == "bearer":
         return value.strip()
-    offered = (name.strip() for name in call.header("Sec-WebSocket-Protocol").split(","))
+    offered: list[str] = request.scope.get("subprotocols", [])
     return next((name.removeprefix("bearer.") for name in offered if name.startswith("bearer.")), "")
 
 
-def _host_name(call: Request) -> str:
-    found = _HOST.fullmatch(call.header("Host").lower())
+def _header(request: HTTPConnection, name: str) -> str:
+    """All of its values, so that a second one cannot hide behind the first."""
+    return ",".join(request.headers.getlist(name))
+
+
+def _peer(request: HTTPConnection) -> str:
+    return request.client.host if request.client else ""
+
+
+def _host_name(request: HTTPConnection) -> str:
+    found = _HOST.fullmatch(_header(request, "Host").lower())
     return (found[1] or found[2]) if found else ""
 
 
 def _origin(origin: str) -> str:
     origin = origin.lower()
     return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
-
-
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return None
-    return getattr(address, "ipv4_mapped", None) or address

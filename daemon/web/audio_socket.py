@@ -2,16 +2,15 @@
 
 import asyncio
 import time
-from http import HTTPStatus
 
 import numpy as np
-from websockets.asyncio.server import ServerConnection
+from starlette.exceptions import HTTPException
+from starlette.websockets import WebSocket
 
 from captiond.daemon.audio.backlog import RATE
 from captiond.daemon.audio.intake import Intake, SourceSink
-from captiond.daemon.web.http import Refusal
+from captiond.daemon.web.sockets import receive
 
-MAX_MESSAGE_BYTES = 1 << 20
 MAX_PACE = 4
 ALLOWANCE_S = 60.0
 _RATES = range(8_000, 192_001)
@@ -21,38 +20,37 @@ _ZEROS_S = 5.0
 _LEAST_MESSAGE_S = 0.002
 
 
-async def receive_audio(connection: ServerConnection, intake: Intake, rate: int | None) -> None:
+async def receive_audio(socket: WebSocket, intake: Intake, rate: int | None) -> None:
     """Be the room's source until the connection closes or something else takes over."""
     if rate is not None and rate not in _RATES:
-        raise Refusal(HTTPStatus.BAD_REQUEST, f"`rate` must be from {_RATES[0]} to {_RATES[-1]}.")
-    connection.protocol.max_message_size = MAX_MESSAGE_BYTES
-    inlet = SourceSink(intake)
-    pcm = _Pcm(inlet, rate or RATE)
-    intake.set_sender(inlet)
+        raise HTTPException(400, f"`rate` must be from {_RATES[0]} to {_RATES[-1]}.")
+    sink = SourceSink(intake)
+    pcm = _Pcm(sink, rate or RATE)
+    intake.set_sender(sink)
     try:
-        await connection.send('{"type":"ready"}')
-        while intake.sender is inlet:
+        await socket.send_text('{"type":"ready"}')
+        while intake.sender is sink:
             try:
-                message = await asyncio.wait_for(connection.recv(), _STALL_S)
+                message = await asyncio.wait_for(receive(socket), _STALL_S)
             except TimeoutError:
-                inlet.fault("The remote microphone has stopped sending; check its page and the network.")
+                sink.fault("The remote microphone has stopped sending; check its page and the network.")
                 continue
             if isinstance(message, str):
-                raise Refusal(HTTPStatus.BAD_REQUEST, "Send binary messages of mono s16le PCM.")
-            await inlet.has_room()
+                raise HTTPException(400, "Send binary messages of mono s16le PCM.")
+            await sink.has_room()
             pcm.take(message)
-        raise Refusal(HTTPStatus.CONFLICT, "Another source has taken over this room.")
+        raise HTTPException(409, "Another source has taken over this room.")
     finally:
-        if intake.sender is inlet:
+        if intake.sender is sink:
             pcm.finish()
             intake.set_sender(None)
 
 
 class _Pcm:
-    def __init__(self, inlet: SourceSink, rate: int) -> None:
+    def __init__(self, sink: SourceSink, rate: int) -> None:
         import soxr
 
-        self._inlet, self._rate = inlet, rate
+        self._sink, self._rate = sink, rate
         self._resampler = soxr.ResampleStream(rate, RATE, 1) if rate != RATE else None
         self._odd_byte = b""
         self._zeros_s = 0.0
@@ -66,13 +64,13 @@ class _Pcm:
         samples = np.frombuffer(data, "<i2", count).astype(np.float32) / np.float32(32768)
         self._zeros_s = 0.0 if samples.any() else self._zeros_s + count / self._rate
         if self._zeros_s >= _ZEROS_S:
-            self._inlet.fault("The remote microphone gives only silence; check that it is not muted.")
+            self._sink.fault("The remote microphone gives only silence; check that it is not muted.")
         else:
-            self._inlet.audio(self._resampler.resample_chunk(samples) if self._resampler else samples)
+            self._sink.audio(self._resampler.resample_chunk(samples) if self._resampler else samples)
 
     def finish(self) -> None:
         if self._resampler:
-            self._inlet.audio(self._resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+            self._sink.audio(self._resampler.resample_chunk(np.zeros(0, np.float32), last=True))
 
     def _charge(self, seconds: float) -> None:
         now = time.monotonic()
@@ -81,6 +79,4 @@ class _Pcm:
         )
         self._charged_at = now
         if self._allowance_s < 0:
-            raise Refusal(
-                HTTPStatus.TOO_MANY_REQUESTS, "Audio is coming far faster than speech; check `rate`."
-            )
+            raise HTTPException(429, "Audio is coming far faster than speech; check `rate`.")

@@ -6,15 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-from websockets.asyncio.server import ServerConnection
-from websockets.exceptions import ConnectionClosed
+from starlette.websockets import WebSocket
 
 from captiond.daemon.commands import ListDevices, parse_command
 from captiond.daemon.rooms.room import Room
+from captiond.daemon.web.sockets import CLOSED, receive
 from captiond.errors import CaptiondError
 
-# Room for the largest glossary.
-MAX_MESSAGE_BYTES = 4 << 20
 _REFRESH_S = 0.2
 
 
@@ -25,20 +23,19 @@ class _Numbered(msgspec.Struct):
 class Console:
     """`about` gives what only the daemon knows: the model, the link and the warnings."""
 
-    def __init__(self, connection: ServerConnection, room: Room, about: Callable[[], dict[str, Any]]) -> None:
-        self._connection, self._room, self._about = connection, room, about
+    def __init__(self, socket: WebSocket, room: Room, about: Callable[[], dict[str, Any]]) -> None:
+        self._socket, self._room, self._about = socket, room, about
         self._shown: dict[str, Any] = {}
         self._listing: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
-        self._connection.protocol.max_message_size = MAX_MESSAGE_BYTES
         await self._show_state()
         showing = asyncio.create_task(self._keep_showing())
         try:
-            async for message in self._connection:
-                if self._room.feed.status.state == "offline":
-                    break
-                await self._take(message)
+            while True:
+                message = await receive(self._socket)
+                if self._room.feed.status.state != "offline":
+                    await self._take(message)
         finally:
             showing.cancel()
 
@@ -60,19 +57,19 @@ class Console:
             reply["result"] = await self._room.command(parse_command(message))
         except CaptiondError as error:
             reply |= {"ok": False, "error": str(error)}
-        with suppress(ConnectionClosed):
+        with suppress(*CLOSED):
             await self._show_state()
             await self._send(reply)
 
     async def _keep_showing(self) -> None:
         room = self._room
-        with suppress(ConnectionClosed):
+        with suppress(*CLOSED):
             while room.feed.status.state != "offline":
                 await self._show_state()
                 figures = {"delay": round(room.delay_s, 2), "viewers": room.feed.audience.viewers}
                 await self._send({"type": "meter", **room.intake.meter.read()._asdict(), **figures})
                 await asyncio.sleep(_REFRESH_S)
-            await self._connection.close(1001, "The room has stopped.")
+            await self._socket.close(1001, "The room has stopped.")
 
     async def _show_state(self) -> None:
         room, feed = self._room, self._room.feed
@@ -90,6 +87,7 @@ class Console:
             "storing": room.transcript.storing,
             "glossary": room.glossary.summary(),
             "outputs": room.outputs.statuses,
+            "cannot_follow": feed.feedback.recent,
             **self._about(),
         }
         if state != self._shown:
@@ -97,4 +95,4 @@ class Console:
             await self._send(state)
 
     async def _send(self, message: dict[str, Any]) -> None:
-        await self._connection.send(msgspec.json.encode(message), text=True)
+        await self._socket.send_text(msgspec.json.encode(message).decode())

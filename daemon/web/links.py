@@ -7,10 +7,10 @@ import sys
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from captiond.daemon.addresses import is_loopback
 from captiond.daemon.logs import goes_to_journal
 from captiond.daemon.storage.data_folder import DataFolder
-from captiond.daemon.web.access import is_loopback
-from captiond.daemon.web.server import Site
+from captiond.daemon.web.site import Site
 
 log = logging.getLogger("captiond")
 
@@ -19,7 +19,7 @@ _MOST_QR_CODES = 4
 
 def announce(site: Site, folder: DataFolder) -> None:
     """Show students' links on standard output, and the operator's only on a terminal."""
-    settings, terminal = site.gate.settings, bool(sys.stdout and sys.stdout.isatty())
+    settings, terminal = site.settings, bool(sys.stdout and sys.stdout.isatty())
     shared = not is_loopback(urlsplit(site.base_url).hostname or "")
     wanted = not is_loopback(settings.host) or bool(settings.public_url)
     log.info("Captions: %s", site.base_url)

@@ -1,36 +1,21 @@
 """The web pages and the files that they load."""
 
-from functools import cache
-from http import HTTPStatus
-from importlib.resources import files
-from pathlib import Path
+import mimetypes
 
-from websockets.http11 import Response
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.staticfiles import StaticFiles
 
-from captiond.daemon.web.http import TEXT, Refusal, respond
+# The system's tables can be wrong, and a browser refuses a module of the wrong type.
+for _suffix, _type in {".js": "text/javascript", ".css": "text/css", ".woff2": "font/woff2"}.items():
+    mimetypes.add_type(_type, _suffix)
 
-PAGES: dict[tuple[str, ...], str] = {(): "viewer.html", ("join",): "join.html", ("console",): "console.html"}
-
-# Not `mimetypes`: it believes the system's tables, and a browser refuses a module of the wrong type.
-_TYPES = {
-    ".css": "text/css; charset=utf-8",
-    ".html": "text/html; charset=utf-8",
-    ".js": "text/javascript; charset=utf-8",
-    ".svg": "image/svg+xml",
-    ".txt": TEXT,
-    ".woff2": "font/woff2",
-}
+_FILES = StaticFiles(packages=[("captiond.clients", "web")])
 
 
-@cache
-def _contents() -> dict[str, bytes]:
-    folder = Path(str(files("captiond.clients"))) / "web"
-    found = (file for file in folder.rglob("*") if file.suffix in _TYPES)
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in found}
-
-
-def static_file(name: str) -> Response:
-    # A request only ever picks from this table, so no path of its own reaches the file system.
-    if name not in _contents():
-        raise Refusal(HTTPStatus.NOT_FOUND, "There is no such file.")
-    return respond(_contents()[name], _TYPES[Path(name).suffix])
+async def static_file(request: Request, name: str | None = None) -> Response:
+    response = await _FILES.get_response(name or request.path_params["name"], request.scope)
+    # A browser keeps a file, and asks whether it has changed. A page's address holds the code, so not that.
+    if name is None:
+        response.headers["Cache-Control"] = "no-cache"
+    return response

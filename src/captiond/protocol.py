@@ -96,7 +96,8 @@ class Status(Struct, frozen=True, tag="status"):
 class Hello(Struct, frozen=True, tag="hello"):
     """The first message of a connection. The finals up to `last_seq` that follow it are replayed.
 
-    `language` is None until it has been detected. If it changes, later finals say so.
+    `language` is None until it has been detected. If it changes, later finals say so. `feedback` says
+    whether the lecturer will learn of a reader's "I can't follow the captions".
     """
 
     protocol: int
@@ -108,6 +109,7 @@ class Hello(Struct, frozen=True, tag="hello"):
     last_seq: int = 0
     lecture: Lecture | None = None
     language: str | None = None
+    feedback: bool = False
 
 
 class Heartbeat(Struct, frozen=True, tag="heartbeat"):

@@ -201,8 +201,9 @@ class Daemon:
         self.process.send_signal(signal.SIGHUP)
         return await until(lambda: "reloaded" in self.log[known:] and self.log[known:])
 
-    async def metrics(self, room="main"):
-        families = text_string_to_metric_families((await self.get("metrics")).text)
+    async def metrics(self, room="main", **options):
+        response = (await self.get("metrics", **options)).raise_for_status()
+        families = text_string_to_metric_families(response.text)
         samples = (sample for family in families for sample in family.samples)
         return {sample.name: sample.value for sample in samples if sample.labels in ({}, {"room": room})}
 

@@ -2,11 +2,11 @@
 
 from urllib.parse import SplitResult, parse_qs, urlsplit
 
+from captiond.daemon.addresses import is_loopback
 from captiond.daemon.outputs.meetings.meeting import Meeting
 from captiond.daemon.outputs.meetings.teams import Teams
 from captiond.daemon.outputs.meetings.youtube import YouTube
 from captiond.daemon.outputs.meetings.zoom import Zoom
-from captiond.daemon.web.access import is_loopback
 from captiond.errors import UsageError
 
 SERVICES: dict[str, type[Meeting]] = {service.kind: service for service in (Zoom, Teams, YouTube)}

@@ -16,10 +16,10 @@ from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 from urllib.parse import urlsplit
 
+from captiond.daemon.addresses import is_loopback
 from captiond.daemon.outputs.state import OutputState
 from captiond.daemon.outputs.types import OutputRoom, OutputStatus
 from captiond.daemon.threads import in_thread
-from captiond.daemon.web.access import is_loopback
 from captiond.lines import wrap
 from captiond.protocol import Correction, Event, Final, Status
 

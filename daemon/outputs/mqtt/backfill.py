@@ -4,9 +4,9 @@ import asyncio
 import time
 from contextlib import suppress
 
-from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES, Announcement, Fetch, History, code_digest
+from captiond.daemon.feed.codes import code_digest
+from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES, Announcement, Fetch, History
 from captiond.daemon.outputs.types import OutputRoom
-from captiond.daemon.web.access import plain_code
 from captiond.protocol import VERSION, Correction, Event, Final, Lecture, encode
 
 _PAGE_FINALS = 100
@@ -40,7 +40,7 @@ class Backfill:
 
     def announcement(self) -> Announcement:
         feed = self._feed
-        digest = code_digest(feed.room, plain_code(feed.code)) if feed.code else None
+        digest = code_digest(feed.room, feed.code) if feed.code else None
         return Announcement(
             VERSION,
             feed.session,
@@ -52,6 +52,7 @@ class Backfill:
             feed.status,
             time.time(),
             feed.language,
+            feedback=True,
         )
 
     async def page(self, after: int) -> tuple[list[Lecture | Final], bool]:

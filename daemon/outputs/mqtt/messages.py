@@ -1,6 +1,5 @@
 """What rooms and relays say to each other through the broker, beside the caption events."""
 
-import hashlib
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -9,8 +8,6 @@ from captiond.protocol import Final, Lecture, Partial, Status
 
 MAX_MESSAGE_BYTES = 128 * 1024
 ANNOUNCE_EVERY_S = 3.0
-# Few enough that a relay can afford to check every wrong guess.
-_DIGEST_ROUNDS = 1000
 
 _Count = Annotated[int, Meta(ge=0, lt=2**53)]
 
@@ -19,7 +16,7 @@ class Announcement(Struct, frozen=True, tag="room"):
     """Where a room has got to. It is retained, so it holds no caption.
 
     `corrections` counts those made in this `session`, so that a relay can tell when it has missed one.
-    `made` is a Unix time.
+    `made` is a Unix time. With `feedback`, the room takes readers' taps on its `fetch` topic.
     """
 
     protocol: int
@@ -32,6 +29,7 @@ class Announcement(Struct, frozen=True, tag="room"):
     status: Status
     made: float
     language: Annotated[str, Meta(max_length=64)] | None = None
+    feedback: bool = False
 
 
 class Fetch(Struct, frozen=True, tag="fetch"):
@@ -51,9 +49,3 @@ class History(Struct, frozen=True, tag="history"):
     more: bool
     room: Announcement
     partial: Partial | None
-
-
-def code_digest(room: str, code: str) -> str:
-    """Keep a code, already through `plain_code`, out of plain sight. Access rules are what protect it."""
-    secret, salt = code.encode(errors="replace"), f"captiond/{room}".encode()
-    return hashlib.pbkdf2_hmac("sha256", secret, salt, _DIGEST_ROUNDS).hex()

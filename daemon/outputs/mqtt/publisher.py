@@ -10,6 +10,7 @@ import aiomqtt
 import msgspec
 
 from captiond.daemon import commands
+from captiond.daemon.feed.feedback import CannotFollow
 from captiond.daemon.outputs.mqtt import home_assistant
 from captiond.daemon.outputs.mqtt.backfill import Backfill
 from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient, TopicDenied
@@ -44,7 +45,7 @@ class MqttPublisher:
     def __init__(self, room: OutputRoom, settings: MqttSettings, memory: OutputState) -> None:
         self._room, self._feed, self._settings, self._memory = room, room.feed, settings, memory
         self._root = f"{settings.prefix}/{room.feed.room}"
-        self._line = ReconnectingClient(settings, f"Room {room.feed.room}", self._connection)
+        self._client = ReconnectingClient(settings, f"Room {room.feed.room}", self._connection)
         self._backfill = Backfill(room)
         # What an earlier run left unsent is still owed, if it is of this lecture.
         sent = self._feed.last_seq if memory.published is None else memory.published
@@ -65,10 +66,10 @@ class MqttPublisher:
 
     @property
     def status(self) -> OutputStatus:
-        if trouble := self._line.trouble:
+        if trouble := self._client.trouble:
             return OutputStatus(ID, "mqtt", "MQTT", "retrying", trouble)
         detail = next(iter(self._refusals.values()), "")
-        return OutputStatus(ID, "mqtt", "MQTT", "ok" if self._line.up else "connecting", detail)
+        return OutputStatus(ID, "mqtt", "MQTT", "ok" if self._client.up else "connecting", detail)
 
     def send(self, event: Event) -> None:
         self._backfill.note(event)
@@ -87,7 +88,7 @@ class MqttPublisher:
     async def run(self) -> None:
         self._leaving = False
         self._feed.watchers.append(self._announce_soon)
-        publishing = asyncio.create_task(self._line.keep(self._converse))
+        publishing = asyncio.create_task(self._client.keep(self._converse))
         obeying = asyncio.create_task(self._obey())
         try:
             await asyncio.shield(publishing)
@@ -96,7 +97,7 @@ class MqttPublisher:
             obeying.cancel()
             self._leaving = True
             self._work.set()
-            if self._line.up:
+            if self._client.up:
                 await asyncio.wait([publishing], timeout=_FAREWELL_S)
             publishing.cancel()
 
@@ -127,7 +128,7 @@ class MqttPublisher:
                 continue
             if self._leaving:
                 break
-            self._line.works()
+            self._client.works()
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._announce_at - time.monotonic()):
                     await self._work.wait()
@@ -230,10 +231,13 @@ class MqttPublisher:
         if topic == f"{self._root}/command" and self._settings.commands:
             with suppress(asyncio.QueueFull):
                 self._commands.put_nowait(payload)
-        elif len(self._fetches) < _MAX_FETCHES:
-            with suppress(ValueError, RecursionError):
-                fetch = msgspec.json.decode(payload, type=Fetch)
-                self._fetches[fetch.relay] = fetch
+            return
+        with suppress(ValueError, RecursionError):
+            request = msgspec.json.decode(payload, type=Fetch | CannotFollow)
+            if isinstance(request, CannotFollow):
+                self._feed.feedback.tap()
+            elif len(self._fetches) < _MAX_FETCHES:
+                self._fetches[request.relay] = request
                 self._work.set()
 
     async def _obey(self) -> None:

@@ -74,7 +74,7 @@ async def campus(tmp_path):
     install(
         tmp_path,
         addresses
-        | {"captiond-access.conf": "access.conf", "# ca =": "ca ="}
+        | {"captiond-access.conf": "access.conf", "# ca =": "ca =", "# metrics": "metrics"}
         | dict.fromkeys(paths, tmp_path),
     )
     broker.config = tmp_path / "mosquitto.conf"
@@ -102,7 +102,7 @@ async def test_a_student_reads_on_through_the_loss_of_a_relay_and_rooms_keep_to_
 
     async with httpx.AsyncClient(verify=trust, trust_env=False) as browser:
         assert "<html" in (await browser.get(link)).text
-        assert (await browser.get(base + "metrics")).status_code == 404
+        assert (await browser.get(base + "metrics")).status_code == 401
     async with student("after=0") as stranger:
         assert await stranger.closed() == 4401
     async with (
@@ -115,8 +115,10 @@ async def test_a_student_reads_on_through_the_loss_of_a_relay_and_rooms_keep_to_
         await neighbour.publish("captiond/hall-a/status", {"type": "status", "state": "ended"})
         await daemon.say("one")
         await asyncio.gather(one.next("final"), other.next("final"))
-        assert sum([(await relay.metrics())["captiond_relay_viewers"] for relay in relays]) == 2
-        busy = relays[0] if (await relays[0].metrics())["captiond_relay_viewers"] else relays[1]
+        monitor = {"Authorization": "Bearer a-long-random-secret"}
+        viewers = [(await relay.metrics(headers=monitor))["captiond_relay_viewers"] for relay in relays]
+        assert sum(viewers) == 2
+        busy = relays[0] if viewers[0] else relays[1]
         await busy.stop(signal.SIGKILL)
         await daemon.say("two")
         for _ in range(2):  # Whichever relay the proxy tries first.

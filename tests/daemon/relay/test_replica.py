@@ -7,9 +7,10 @@ from collections import deque
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from captiond.daemon.feed.codes import code_digest
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.outputs.mqtt.backfill import Backfill
-from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch, code_digest
+from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch
 from captiond.daemon.relay.replica import NO_HISTORY, NO_WORD, RoomReplica
 from captiond.protocol import Correction, Final, Lecture, Status
 

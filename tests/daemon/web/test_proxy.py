@@ -51,7 +51,9 @@ async def test_a_proxy_that_does_not_say_it_is_one_still_needs_the_code(tmp_path
         daemon.url = public
         await until(daemon.answers)
         assert f"ws://localhost:{port}" in (await daemon.get("")).headers["content-security-policy"]
-        assert (await daemon.get("v1/rooms/main")).status_code == 401
+        for route in ("v1/rooms/main", "metrics"):
+            assert (await daemon.get(route)).status_code == 401
+            assert (await daemon.get(route, headers=daemon.as_operator)).status_code == 200
         about = (await daemon.get("v1/rooms/main", headers=daemon.as_operator)).json()
         assert about["link"] == f"{public}?room=main&code={about['code']}"
         captions = f"v1/rooms/main/captions?code={about['code']}"

@@ -7,11 +7,12 @@ import stat
 
 import pytest
 import trustme
-from websockets.datastructures import Headers
+from starlette.requests import HTTPConnection
 from websockets.exceptions import InvalidStatus
 
-from captiond.daemon.web.access import MAX_WRONG_GUESSES, is_local
-from captiond.daemon.web.http import Request
+from captiond.daemon.settings.site import SiteSettings
+from captiond.daemon.web.access import AccessControl
+from captiond.daemon.web.guesses import MAX_WRONG_GUESSES
 from tests.support.daemon import Daemon, until
 
 TWO_ROOMS = """
@@ -41,7 +42,9 @@ async def refused(daemon, path, **options):
     ],
 )
 def test_only_this_computer_is_local(peer, headers, local):
-    assert is_local(Request((), {}, Headers(headers), peer)) == local
+    fields = [(name.lower().encode(), value.encode()) for name, value in headers.items()]
+    request = HTTPConnection({"type": "http", "client": (peer, 1), "headers": fields})
+    assert AccessControl(SiteSettings(), None).is_local(request) == local
 
 
 async def test_a_code_reads_its_own_room_and_does_nothing_else(tmp_path, config):
@@ -117,8 +120,8 @@ async def test_a_page_elsewhere_can_neither_read_nor_operate(tmp_path):
 
 async def test_a_guesser_is_stopped_and_its_classmates_are_not(tmp_path, config):
     async with Daemon(tmp_path, *config(TWO_ROOMS)) as daemon:
-        codes = await asyncio.gather(*(refused(daemon, f"main/captions?code=WRONG{n}") for n in range(30)))
-        assert sorted(codes) == [4401] * MAX_WRONG_GUESSES + [4429] * (30 - MAX_WRONG_GUESSES)
+        codes = await asyncio.gather(*(refused(daemon, f"main/captions?code=WRONG{n}") for n in range(22)))
+        assert sorted(codes) == [4401] * MAX_WRONG_GUESSES + [4429] * (22 - MAX_WRONG_GUESSES)
         assert await refused(daemon, f"main/captions?code=WRONG{codes.index(4401)}") == 4401
         async with daemon.viewer(code="MAPLE2468") as classmate:
             assert classmate.seen[0]["type"] == "hello"
@@ -188,14 +191,16 @@ async def test_a_stalled_viewer_is_cut_off_and_delays_nobody(tmp_path):
             assert sleeper.finals + again.finals == reader.finals
 
 
-async def test_idle_connections_cannot_use_up_the_descriptors(tmp_path):
+async def test_idle_connections_neither_use_up_the_descriptors_nor_shut_anyone_out(tmp_path):
     wrapper = ["sh", "-c", 'ulimit -n 140; exec "$@"', "sh"]
     async with Daemon(tmp_path, wrapper=wrapper) as daemon, daemon.viewer() as viewer:
         idle = [await asyncio.open_connection("127.0.0.1", daemon.port) for _ in range(150)]
-        assert (await idle[-1][0].read()).startswith(b"HTTP/1.1 503")
+        assert (await idle[0][0].read()).startswith(b"HTTP/1.1 503")
+        assert (await daemon.get("healthz")).status_code == 200
+        async with daemon.console() as console, daemon.viewer():
+            assert (await console.command("note", text="The operator is in."))["ok"]
         await daemon.say("one")
         await viewer.next("final", text="one")
         for _, writer in idle:
             writer.close()
-        await until(daemon.answers)
     assert "Traceback" not in daemon.log

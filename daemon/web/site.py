@@ -1,0 +1,201 @@
+"""What a daemon and a relay both serve: links, rooms, captions and downloads."""
+
+import asyncio
+import math
+import time
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager, suppress
+from urllib.parse import urlencode
+
+import msgspec
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.websockets import WebSocket
+
+from captiond.daemon.feed.codes import Credential
+from captiond.daemon.feed.feed import Feed, Position
+from captiond.daemon.feed.feedback import TAP_LASTS_S, CannotFollow
+from captiond.daemon.settings.site import SiteSettings
+from captiond.daemon.web import downloads, server
+from captiond.daemon.web.access import ON_A_RELAY, AccessControl
+from captiond.daemon.web.address import EVERYWHERE, base_url, direct_url
+from captiond.daemon.web.listen import Certificate, descriptors_for_connections, listen
+from captiond.daemon.web.routes import build_app
+from captiond.daemon.web.sockets import connection_of, receive
+
+# Beyond the viewers: for page loads, operators and refusals.
+SPARE_CONNECTIONS = 1000
+_LEAST_SPARE_CONNECTIONS = 20
+_FINALS_A_PAGE, _MAX_FINALS_A_PAGE = 200, 500
+# The network may come up after we do, or give us another address.
+_ADDRESS_LASTS_S = 10.0
+
+
+class Site:
+    """Serves `feeds`, a mapping that may change meanwhile. Making one opens the port.
+
+    routes.py says who may reach each handler, so none checks that itself.
+    """
+
+    def __init__(
+        self,
+        feeds: Mapping[str, Feed],
+        settings: SiteSettings,
+        registry: CollectorRegistry,
+        token: str | None = None,
+    ) -> None:
+        self.feeds = feeds
+        self.access = AccessControl(settings, token)
+        self.viewers = 0
+        self._registry = registry
+        self._certificate = Certificate(settings.tls_cert, settings.tls_key) if settings.tls_cert else None
+        self._listener = listen(settings.host, settings.port)
+        self._host, self._port = self._listener.getsockname()[:2]
+        self._descriptors = descriptors_for_connections()
+        self._base_url, self._base_url_until = "", 0.0
+        self._downloads = downloads.Downloads(self.all_finals)
+
+    @property
+    def settings(self) -> SiteSettings:
+        return self.access.settings
+
+    @property
+    def base_url(self) -> str:
+        if time.monotonic() > self._base_url_until:
+            self._base_url = base_url(self.settings, self._host, self._port)
+            self._base_url_until = time.monotonic() + _ADDRESS_LASTS_S
+        return self._base_url
+
+    @property
+    def local_url(self) -> str:
+        """The address for a browser on this computer."""
+        return direct_url(self.settings, "127.0.0.1" if self._host in EVERYWHERE else self._host, self._port)
+
+    def link(self, feed: Feed, page: str = "") -> str:
+        """Return a link that admits to the room. It carries the code, so it is not for the log."""
+        query = {"room": feed.room, "code": feed.code} if feed.code else {"room": feed.room}
+        return f"{self.base_url}{page}?{urlencode(query)}"
+
+    def reconfigure(self, settings: SiteSettings) -> None:
+        """Take new settings, other than the address, and read the certificate again."""
+        if self._certificate and settings.tls_cert:
+            self._certificate.load(settings.tls_cert, settings.tls_key)
+        self.access.settings, self._base_url_until = settings, 0.0
+
+    def serving(self) -> AbstractAsyncContextManager[None]:
+        tls = self._certificate.context if self._certificate else None
+        limit = server.ConnectionLimit(
+            lambda: min(self.settings.max_viewers + SPARE_CONNECTIONS, self._descriptors)
+        )
+        return server.serving(build_app(self), self._listener, tls, limit)
+
+    # What a daemon and a relay do differently.
+
+    def unready(self) -> str | None:
+        """Say why captions cannot flow, if they cannot."""
+        return None
+
+    async def find_feed(self, request: HTTPConnection) -> Feed:
+        if (feed := self.feeds.get(request.path_params["room"])) is None:
+            raise HTTPException(404, "There is no such room; /v1/rooms lists them.")
+        return feed
+
+    async def all_finals(self, feed: Feed) -> list[bytes]:
+        """Return the current lecture's finals, encoded."""
+        return feed.all_finals()
+
+    async def opening(self, socket: WebSocket, position: Position) -> tuple[Feed, list[bytes]]:
+        """Return the feed that a viewer will follow, and the messages that bring it up to date."""
+        feed = await self.find_feed(socket)
+        return feed, feed.opening(position)
+
+    async def console_page(self, request: Request) -> Response:
+        raise HTTPException(404, ON_A_RELAY)
+
+    async def console(self, socket: WebSocket) -> None:
+        raise HTTPException(404, ON_A_RELAY)
+
+    async def audio(self, socket: WebSocket) -> None:
+        raise HTTPException(404, ON_A_RELAY)
+
+    # The handlers that they share.
+
+    async def health(self, _: Request) -> Response:
+        return PlainTextResponse("ok\n")
+
+    async def readiness(self, _: Request) -> Response:
+        if reason := self.unready():
+            raise HTTPException(503, reason)
+        return PlainTextResponse("ready\n")
+
+    async def metrics(self, _: Request) -> Response:
+        return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)
+
+    async def list_rooms(self, _: Request) -> Response:
+        return _json(rooms=[{"room": feed.room, "title": feed.title} for feed in self.feeds.values()])
+
+    async def describe_room(self, request: Request) -> Response:
+        feed = await self.find_feed(request)
+        return _json(
+            room=feed.room,
+            title=feed.title,
+            state=feed.status.state,
+            link=self.link(feed),
+            code=feed.code,
+            lecture=feed.lecture,
+        )
+
+    async def qr_code(self, request: Request) -> Response:
+        return downloads.qr_code(self.link(await self.find_feed(request)))
+
+    async def earlier_finals(self, request: Request) -> Response:
+        feed, limit = await self.find_feed(request), query_number(request, "limit")
+        if limit is not None and not 1 <= limit <= _MAX_FINALS_A_PAGE:
+            raise HTTPException(400, f"`limit` must be from 1 to {_MAX_FINALS_A_PAGE}.")
+        finals, more = feed.page(query_number(request, "before"), limit or _FINALS_A_PAGE)
+        return _json(lecture=feed.lecture and feed.lecture.id, finals=[*map(msgspec.Raw, finals)], more=more)
+
+    async def transcript(self, request: Request) -> Response:
+        return await self._downloads.current(await self.find_feed(request), downloads.format_of(request))
+
+    async def captions(self, socket: WebSocket) -> None:
+        credential, query = socket.state.credential, socket.query_params
+        most = min(self.settings.max_viewers, self._descriptors - _LEAST_SPARE_CONNECTIONS)
+        if credential is not Credential.TOKEN and self.viewers >= most:
+            raise HTTPException(503, "This server has all the viewers it may take.")
+        position = Position(query_number(socket, "after"), query.get("lecture") or None, query.get("cursor"))
+        self.viewers += 1
+        try:
+            feed, opening = await self.opening(socket, position)
+            cursors = position.cursor is not None
+            async with feed.audience.serving(connection_of(socket), credential, opening, cursors=cursors):
+                del opening  # It may be a whole lecture, and the viewer may stay all day.
+                await _take_feedback(socket, feed)
+        finally:
+            self.viewers -= 1
+
+
+def query_number(request: HTTPConnection, name: str) -> int | None:
+    text = request.query_params.get(name)
+    if text and not (text.isascii() and text.isdigit() and len(text) < 19):
+        raise HTTPException(400, f"`{name}` must be a whole number, 0 or more.")
+    return int(text) if text else None
+
+
+def _json(**fields: object) -> Response:
+    return Response(msgspec.json.encode(fields), media_type="application/json")
+
+
+async def _take_feedback(socket: WebSocket, feed: Feed) -> None:
+    tapped_at = -math.inf
+    while True:
+        message = await receive(socket)
+        with suppress(ValueError, RecursionError):
+            tag = msgspec.json.decode(message, type=dict).get("type")
+            if tag == CannotFollow.__struct_config__.tag and time.monotonic() - tapped_at > TAP_LASTS_S:
+                tapped_at = time.monotonic()
+                feed.feedback.tap()
+        if connection_of(socket).is_open:
+            await asyncio.sleep(1)  # Viewers have little to say, so one that floods us waits.
