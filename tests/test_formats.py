@@ -1,8 +1,10 @@
 import html
+import io
 import itertools
 import json
 import re
 
+import av
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -46,12 +48,32 @@ def test_a_long_sentence_leaves_no_cue_with_a_stray_word():
     assert min(lengths) > 30
 
 
-@pytest.mark.parametrize("format", ["srt", "vtt"])
-def test_markup_and_cue_syntax_stay_text(format):
-    ((_, _, lines),) = cues([final("<b>R&D</b>\n\n9 --> 10 {\\an8}\x1b", timed=False)], format)
+def test_markup_and_cue_syntax_stay_text_in_webvtt():
+    ((_, _, lines),) = cues([final("<b>R&D</b>\n\n9 --> 10\x1b", timed=False)], "vtt")
     assert not re.search("[<>\x1b]", "".join(lines))
-    assert html.unescape(" ".join(lines)).replace("\u2060", "") == "<b>R&D</b> 9 --> 10 {\\an8}"
-    assert format == "vtt" or "{\\" not in lines[0]
+    assert html.unescape(" ".join(lines)) == "<b>R&D</b> 9 --> 10"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Q&A: p < 0.05",
+        "<b>R&amp;D</b> <font color=red>x",
+        "a < b and c > d",
+        "{y:i} is no style",
+        "00:00:07,000 --> 00:00:08,000",
+    ],
+)
+def test_ffmpeg_reads_subrip_text_as_it_was_typed(text):
+    document = "".join(render([final(text)], "srt"))
+    with av.open(io.BytesIO(document.encode()), format="srt") as file:
+        (cue,) = [cue for packet in file.demux() if packet.size for cue in packet.decode()]
+    assert cue.ass.decode().split(",", 8)[8].replace("\u2060", "") == text
+
+
+def test_only_markup_is_interrupted_in_subrip():
+    ((_, _, (line,)),) = cues([final(r"Q&A: p < 0.05 {\an8} C:\new\old")], "srt")
+    assert line.replace("\u2060", "|") == r"Q&A: p < 0.05 {|\an8} C:\|new\old"
 
 
 def test_text_has_a_line_for_each_final():

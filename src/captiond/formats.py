@@ -18,6 +18,9 @@ _LINE = 42
 _LONGEST_CUE_S = 7.0
 _SHORTEST_CUE_S = 1.0
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# SubRip has no escapes. What players would read as a tag, a style, a line break or a cue's times is
+# interrupted with an invisible word joiner, and everything else is left as it was typed.
+_SUBRIP_MARKUP = re.compile(r"<(?=[A-Za-z/]|[^>]*>)|\{(?=\\|[A-Za-z]:)|\\(?=[Nnh])|--(?=>)")
 
 
 @dataclass(frozen=True)
@@ -54,12 +57,11 @@ def _subtitles(finals: Iterable[Final], format: Format) -> Iterator[str]:
         yield f"WEBVTT\nLanguage: {_plain(language)}\n\n" if language else "WEBVTT\n\n"
     cues = (cue for final in finals for cue in _cues(_words(final)))
     for number, cue in enumerate(_one_at_a_time(cues), 1):
-        # Players read tags in both formats, and SubRip players also read {\...} as styling.
-        text = html.escape(cue.text, quote=False)
         if format == "vtt":
+            text = html.escape(cue.text, quote=False)
             yield f"{_clock(cue.start, '.')} --> {_clock(cue.end, '.')}\n{text}\n\n"
         else:
-            text = text.replace("{\\", "{\u2060\\")
+            text = _SUBRIP_MARKUP.sub("\\g<0>\u2060", cue.text)
             yield f"{number}\n{_clock(cue.start, ',')} --> {_clock(cue.end, ',')}\n{text}\n\n"
 
 
