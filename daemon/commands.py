@@ -1,14 +1,15 @@
 """What an operator can tell a room, from the console or through an output."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from captiond.errors import UsageError
 
-_Caption = Annotated[str, Meta(max_length=2000)]
-_Name = Annotated[str, Meta(max_length=200)]
+_MAX_CAPTION = 2000
+_MAX_NAME = 200
+_MAX_PATH = 4096
 
 
 class Pause(Struct, frozen=True, tag="pause"):
@@ -20,11 +21,16 @@ class Resume(Struct, frozen=True, tag="resume"):
 
 
 class StartLecture(Struct, frozen=True, tag="start-lecture"):
-    name: _Name = ""
+    name: str = ""
 
 
 class EndLecture(Struct, frozen=True, tag="end-lecture"):
     pass
+
+
+class RenameLecture(Struct, frozen=True, tag="rename-lecture"):
+    name: str
+    lecture: str | None = None
 
 
 class ListLectures(Struct, frozen=True, tag="list-lectures"):
@@ -32,25 +38,26 @@ class ListLectures(Struct, frozen=True, tag="list-lectures"):
 
 
 class DeleteLecture(Struct, frozen=True, tag="delete-lecture"):
-    lecture: _Name
+    lecture: str
 
 
 class Correct(Struct, frozen=True, tag="correct"):
     seq: int
-    text: _Caption
+    text: str
+    revision: int | None = None
 
 
 class Note(Struct, frozen=True, tag="note"):
-    text: _Caption
+    text: str
 
 
 class SetGlossary(Struct, frozen=True, tag="set-glossary"):
     text: str
-    version: _Name | None = None
+    version: str | None = None
 
 
 class AddTerm(Struct, frozen=True, tag="add-term"):
-    term: _Name
+    term: str
 
 
 class ListDevices(Struct, frozen=True, tag="list-devices"):
@@ -58,7 +65,7 @@ class ListDevices(Struct, frozen=True, tag="list-devices"):
 
 
 class SetInput(Struct, frozen=True, tag="set-input"):
-    input: _Name
+    input: str
 
 
 class RenewCode(Struct, frozen=True, tag="renew-code"):
@@ -71,12 +78,12 @@ class AddMeeting(Struct, frozen=True, tag="add-meeting"):
 
 
 class RemoveMeeting(Struct, frozen=True, tag="remove-meeting"):
-    output: _Name
+    output: str
 
 
 Command: TypeAlias = (
     Pause | Resume | StartLecture | EndLecture | ListLectures | DeleteLecture | Correct | Note | SetGlossary
-    | AddTerm | ListDevices | SetInput | RenewCode | AddMeeting | RemoveMeeting
+    | AddTerm | ListDevices | SetInput | RenewCode | AddMeeting | RemoveMeeting | RenameLecture
 )  # fmt: skip
 
 
@@ -86,4 +93,31 @@ def parse_command(message: str | bytes) -> Command:
         command: Command = msgspec.json.decode(message, type=Command)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"That is not a command: {str(error)[:200]}.") from None
+    match command:
+        case Note(text):
+            return Note(_one_line(text, "A note", _MAX_CAPTION, needed=True))
+        case Correct(seq, text, revision) if text:  # No text at all withdraws the caption.
+            return Correct(seq, _one_line(text, "A correction", _MAX_CAPTION, needed=True), revision)
+        case StartLecture(name) | RenameLecture(name):
+            return msgspec.structs.replace(command, name=_one_line(name, "A lecture's name", _MAX_NAME))
+        case AddTerm(term):
+            return AddTerm(_one_line(term, "A term", _MAX_NAME, needed=True))
+        case SetInput(name):
+            _check_length(name, "An input's name", _MAX_PATH)
     return command
+
+
+def _check_length(text: str, what: str, limit: int) -> None:
+    if len(text) > limit:
+        raise UsageError(
+            f"{what} can have at most {limit:,} characters, and this one has {len(text):,}. Shorten it."
+        )
+
+
+def _one_line(text: str, what: str, limit: int, *, needed: bool = False) -> str:
+    """Line breaks and control characters would be commands to a terminal or a subtitle file."""
+    _check_length(text, what, limit)
+    line = " ".join("".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in text).split())
+    if needed and not line:
+        raise UsageError(f"{what} needs some text.")
+    return line

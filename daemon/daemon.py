@@ -32,7 +32,8 @@ log = logging.getLogger("captiond")
 _UPKEEP_S = 1.0
 _PRUNE_EVERY_S = 3600.0
 _DAY_S = 86_400
-_CLOSE_S = 0.2
+_CLOSE_S = 0.5
+_DISK_PATIENCE_S = 2.0
 
 
 class Daemon:
@@ -49,15 +50,18 @@ class Daemon:
         self._running: dict[str, asyncio.Task[None]] = {}
         self.site = DaemonSite(self._feeds, self._rooms, settings, self._shared)
         self._notifier = Notifier()
+        self._pruning: asyncio.Task[None] | None = None
         self._hung_up = asyncio.Event()
 
     async def run(self, opened: Callable[[], None] = lambda: None) -> None:
         """Serve until cancelled, then flush the last words. `opened` is called before the model loads."""
         self._listen_for_reloads()
+        self.folder.save_token()
         await self._shared.archive.open()
         await self._prune()
         for name in self.settings.rooms:
             await self._open_room(name, strict=len(self.settings.rooms) == 1)
+        await self.folder.flush(_DISK_PATIENCE_S)
         async with self.site.serving():
             opened()
             try:
@@ -71,7 +75,7 @@ class Daemon:
             finally:
                 self._notifier.stopping()
                 await asyncio.gather(*map(self._stop_room, self._rooms))
-                await self._shared.archive.close(_CLOSE_S)
+                await asyncio.gather(self._shared.archive.close(_CLOSE_S), self.folder.flush(_CLOSE_S))
 
     def _load(self) -> Recogniser:
         # Imported here, in the loading thread, so that the page is up before MLX is.
@@ -107,10 +111,10 @@ class Daemon:
                 self._notifier.ready()
             if ready:
                 self._tell_the_service_manager()
-            await self._shared.archive.retry()
-            if time.monotonic() - pruned_at > min(_PRUNE_EVERY_S, self.settings.keep_days * _DAY_S):
-                pruned_at = time.monotonic()
-                await self._prune()
+            due = time.monotonic() - pruned_at > min(_PRUNE_EVERY_S, self.settings.keep_days * _DAY_S)
+            if due and (self._pruning is None or self._pruning.done()):
+                # Not awaited, or a slow disk would stop the watchdog's messages.
+                pruned_at, self._pruning = time.monotonic(), asyncio.create_task(self._prune())
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._hung_up.wait(), pause_s if ready else 0.02)
                 await self._reload()
@@ -133,15 +137,16 @@ class Daemon:
     async def _prune(self) -> None:
         if not self.settings.keep_days:
             return
-        now = clock.earliest()
+        oldest = clock.earliest() - self.settings.keep_days * _DAY_S
         archive = self._shared.archive
-        with suppress(CaptiondError):  # A store that cannot be written has been reported already.
-            old = await archive.read(lambda store: store.older_than(now - self.settings.keep_days * _DAY_S))
-            for room in self._rooms.values():
-                if room.transcript.lecture.id in old:
-                    await room.transcript.delete([room.transcript.lecture.id], room.intake.now_s)
-            if old:
-                await archive.delete(old)
+        with suppress(CaptiondError):  # The next round tries again.
+            if old := await archive.read(lambda store: store.older_than(oldest)):
+                for room in list(self._rooms.values()):
+                    if room.transcript.lecture.id in old:
+                        await room.transcript.delete(room.transcript.lecture.id)
+                archive.delete(*old)
+                await archive.flush(_DISK_PATIENCE_S)
+            await archive.expire_copies(oldest)
 
     def _listen_for_reloads(self) -> None:
         had_terminal = sys.stderr.isatty()

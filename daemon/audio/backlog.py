@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -26,10 +27,13 @@ class Audio:
 
 @dataclass
 class Skip:
-    """Time passed without audio. If speech may have been `lost` in it, readers are told."""
+    """Time passed without audio. If speech may have been `lost` in it, readers are told.
+
+    Audio that came but was not recognised is "dropped"; audio that should have come is "missed".
+    """
 
     samples: int
-    lost: bool = False
+    lost: Literal["dropped", "missed"] | None = None
 
 
 @dataclass
@@ -99,7 +103,7 @@ class Backlog:
     def put_back(self, item: Item) -> None:
         """Return an item on which the recogniser failed. Audio is not tried again, but becomes a gap."""
         following = self._items[0] if self._items else None
-        if isinstance(item, Audio) and isinstance(following, Skip) and following.lost:
+        if isinstance(item, Audio) and isinstance(following, Skip) and following.lost == "dropped":
             following.samples += len(item.samples)
         else:
             self._items.appendleft(_without_audio(item))
@@ -111,6 +115,13 @@ class Backlog:
         for item in items:
             self.put(_without_audio(item))
 
+    def discard(self) -> None:
+        """Turn all that is waiting into time that passes unannounced."""
+        self.shed()
+        for item in self._items:
+            if isinstance(item, Skip):
+                item.lost = None
+
 
 def _without_audio(item: Item) -> Skip | Barrier:
-    return Skip(len(item.samples), lost=True) if isinstance(item, Audio) else item
+    return Skip(len(item.samples), "dropped") if isinstance(item, Audio) else item

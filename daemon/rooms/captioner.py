@@ -6,10 +6,11 @@ import asyncio
 import logging
 import time
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from captiond.backoff import Backoff
 from captiond.daemon.audio.backlog import CAPACITY_SAMPLES, RATE, Audio, Backlog, Barrier, Item, Skip
 from captiond.daemon.audio.wake_schedule import GATHER_S, WakeSchedule
 from captiond.daemon.metrics import RoomMetrics
@@ -81,6 +82,7 @@ class Captioner:
         self._strained_at = 0.0
         self._behind = False
         self._failed = False
+        self._discarding = 0
         self._abandoned: list[Worker] = []
 
     @property
@@ -90,6 +92,11 @@ class Captioner:
     @property
     def warnings(self) -> list[str]:
         return [warning for warning in (self._language_refusal, self._stream_warning) if warning]
+
+    @property
+    def done_s(self) -> float:
+        """How far recognition has got, on the room's clock."""
+        return self._done_samples / RATE
 
     @property
     def spare_s(self) -> float:
@@ -112,10 +119,10 @@ class Captioner:
         if self._schedule.push(self.queued_samples, now):
             self._ripe.set()
 
-    def skip(self, samples: int) -> None:
-        """Finish the open caption, forget all context and move the clock on."""
+    def skip(self, samples: int, *, missed: bool = False) -> None:
+        """Finish the open caption, forget all context and move the clock on. `missed` time is a gap."""
         self.queued_samples += samples
-        self._put(Skip(samples))
+        self._put(Skip(samples, "missed" if missed else None))
 
     def wake(self) -> None:
         """Take up a changed glossary or language now, even if no audio comes."""
@@ -126,14 +133,28 @@ class Captioner:
             self._has_room.clear()
             await self._has_room.wait()
 
-    async def flush(self, patience_s: float | None = None) -> None:
-        """Return once every word heard so far is part of a published final, or patience runs out."""
-        if self.started.is_set():
-            reached = asyncio.Event()
-            self.skip(0)
-            self._put(Barrier(reached.set))
-            with suppress(TimeoutError):
-                await asyncio.wait_for(reached.wait(), patience_s)
+    async def flush(self, patience_s: float | None = None) -> bool:
+        """Wait until every word heard so far is part of a published final. False if patience ran out."""
+        if not self.started.is_set():
+            return True
+        reached = asyncio.Event()
+        self.skip(0)
+        self._put(Barrier(reached.set))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(reached.wait(), patience_s)
+        return reached.is_set()
+
+    def discard(self) -> None:
+        """Publish nothing more of what has been heard so far, even of the step that is being taken."""
+
+        def reached() -> None:
+            self._discarding -= 1
+
+        self._discarding += 1
+        self._backlog.discard()
+        self._has_room.set()
+        self.skip(0)
+        self._put(Barrier(reached))
 
     def shed(self) -> None:
         """Give up the audio that is waiting. Readers are told of the gap."""
@@ -160,7 +181,7 @@ class Captioner:
         return "Recognition is behind the speaker." if self._behind else None
 
     async def run(self, recogniser: Recogniser) -> None:
-        retry_s = _FIRST_RETRY_S
+        backoff = Backoff(_FIRST_RETRY_S, _LAST_RETRY_S)
         while True:
             worker, began = Worker(f"recognise {self._room}"), time.monotonic()
             try:
@@ -171,9 +192,9 @@ class Captioner:
                 await self._recover(error, worker)
             finally:
                 worker.close()
-            retry_s = _FIRST_RETRY_S if time.monotonic() - began > _LAST_RETRY_S else retry_s
-            await asyncio.sleep(retry_s)
-            retry_s = min(2 * retry_s, _LAST_RETRY_S)
+            if time.monotonic() - began > _LAST_RETRY_S:
+                backoff.reset()
+            await backoff.sleep()
             while self.given_up:
                 await asyncio.sleep(1)
 
@@ -198,7 +219,7 @@ class Captioner:
             place = traceback.extract_tb(error.__traceback__)[-1]
             cause = f"{type(error).__name__} at {place.filename}:{place.lineno}"
             log.error("Room %s: the recogniser raised %s, and is being replaced.", self._room, cause)
-        await self._transcript.salvage(self._done_samples / RATE)
+        await self._transcript.salvage(self.done_s)
 
     async def _work(self, worker: Worker, recogniser: Recogniser) -> None:
         async with asyncio.timeout(_SETUP_PATIENCE_S):
@@ -262,14 +283,14 @@ class Captioner:
             log.warning("Room %s: the language is not in force: %s", self._room, error)
         else:
             self._language_refusal = ""
-            await self._transcript.add(events, self._done_samples / RATE)
+            await self._add(events, stream)
 
-    async def _add(self, events: Iterable[Partial | Final], stream: RoomStream) -> None:
+    async def _add(self, events: Sequence[Partial | Final], stream: RoomStream) -> None:
         self._transcript.set_language(stream.language)  # These very words may have shown what it is.
-        await self._transcript.add(events, self._done_samples / RATE)
+        if events and not self._discarding:
+            await self._transcript.add(events, self.done_s)
 
     async def _do(self, item: Item, worker: Worker, stream: RoomStream) -> None:
-        start = self._done_samples
         match item:
             case Audio(samples, _, recorded):
                 stream.align_steps(self._schedule.beat if self.in_company and not recorded else None)
@@ -287,10 +308,12 @@ class Captioner:
                     self._metrics.delay.observe(self._last_delay_s)
             case Skip(samples, lost):
                 await self._add(await worker.call(stream.skip, samples), stream)
-                self._done_samples += samples
-                if lost:
+                if lost == "dropped":
                     log.warning("Room %s: %.1f s of audio were not captioned.", self._room, samples / RATE)
                     self._metrics.dropped.inc(samples / RATE)
-                    await self._transcript.gap(start / RATE, self._done_samples / RATE)
+                start_s = self.done_s
+                self._done_samples += samples
+                if lost and not self._discarding:
+                    await self._transcript.gap(start_s, self.done_s, may_begin_lecture=lost == "dropped")
             case Barrier(reached):
                 reached()

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-
-import msgspec
 
 from captiond.daemon import commands
 from captiond.daemon.audio.intake import Intake, MissingSource
@@ -20,10 +19,12 @@ from captiond.daemon.outputs.manager import OutputManager
 from captiond.daemon.outputs.types import OutputSupervisor
 from captiond.daemon.rooms.captioner import Captioner
 from captiond.daemon.rooms.glossary import Glossary
+from captiond.daemon.rooms.recovery import recover
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.settings.serve import REMOTE, Settings
 from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.data_folder import DataFolder
+from captiond.daemon.storage.room_state import RoomStateFile
 from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Final, Lecture, Status
@@ -36,8 +37,22 @@ log = logging.getLogger("captiond")
 _TICK_S = 0.2
 _FLUSH_S = 2.0
 _LAST_WORDS_S = 1.1
+# How long a new lecture waits for the words of the one before.
+_HANDOVER_S = 6.0
+# How long a reply waits to learn whether the command would outlive a power cut.
+_DURABLE_S = 2.0
+_CLOSE_S = 0.5
 # Sound that a microphone caught just before the end of a pause is still on its way to us for this long.
 _IN_FLIGHT_S = 0.4
+
+_CHANGES_STATE = (commands.Pause, commands.Resume, commands.StartLecture, commands.EndLecture)
+_CHANGES_TEXT = (
+    commands.StartLecture,
+    commands.EndLecture,
+    commands.RenameLecture,
+    commands.DeleteLecture,
+    commands.Correct,
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +71,10 @@ class Room:
         self.outputs = OutputSupervisor(self.feed)
         self._manager = OutputManager(self, self.outputs, shared.folder.path / "outputs" / f"{name}.json")
         self.glossary = Glossary(name, shared.folder.path / "glossaries" / f"{name}.txt")
-        self.transcript = Transcript(self.feed, shared.archive, storing=settings.store)
+        self._state_file = RoomStateFile(shared.folder.path, name)
+        self.transcript: Transcript = Transcript(
+            self.feed, shared.archive, self._state_file, lambda: self.intake.now_s, storing=settings.store
+        )
         self._shared = shared
         self._settings = settings.rooms[name]
         self._metrics = RoomMetrics(shared.metrics, name)
@@ -68,15 +86,24 @@ class Room:
         self._commanding = asyncio.Lock()
         self._recognising: asyncio.Task[None] | None = None
         self._paused = False
+        self._pause_reason = ""
+        self._mutes = 0
         self._stopped = False
 
     @property
     def delay_s(self) -> float:
         return self.captioner.delay_s
 
+    @property
+    def configured_input(self) -> str:
+        return self._settings.input
+
     async def open(self, settings: Settings, *, strict: bool) -> None:
-        await self.transcript.restore()
-        self._paused = self.intake.muted = self.transcript.paused
+        last = await recover(self.name, self._state_file, self._shared.archive, storing=settings.store)
+        self._paused, self._pause_reason = last.paused, last.pause_reason
+        self._apply_mute()
+        self.transcript.break_s = 60 * settings.lecture_break
+        await self.transcript.restore(last, self.intake.start_clock)
         await self.configure(settings, strict=strict)
 
     async def configure(self, settings: Settings, *, strict: bool = False) -> None:
@@ -115,39 +142,38 @@ class Room:
 
     async def stop(self) -> None:
         """Publish the last words, as far as that can be done at once, and say that the room is gone."""
-        self.intake.muted = True
+        self._mutes += 1
         self.intake.stop()
         await self.captioner.flush(_LAST_WORDS_S)
         self.captioner.shed()
         await self.captioner.flush(_LAST_WORDS_S / 3)
         if self._recognising is not None:
             self._recognising.cancel()  # Or a late step could repeat the words that are salvaged next.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.transcript.salvage(self.intake.now_s), _TICK_S)
+        await self.transcript.close(self.captioner.done_s, _CLOSE_S)
         self._stopped = True
         self._report()
         await self._manager.close()
 
     async def stored(self, after: int, limit: int) -> list[Lecture | Final]:
-        lecture, last_seq = self.transcript.lecture, self.feed.last_seq
-        current = [msgspec.json.decode(final, type=Final) for final in self.feed.replay(after)[:limit]]
-        earlier: list[Lecture | Final] = []
-        if self.transcript.storing and after + 1 < (current[0].seq if current else last_seq + 1):
-            with suppress(CaptiondError):
-                earlier = await self._shared.archive.read(lambda store: store.since(self.name, after, limit))
-        if any(isinstance(event, Final) for event in earlier):
-            # What is stored but not yet published will still be sent to the caller as an event.
-            return [event for event in earlier if not isinstance(event, Final) or event.seq <= last_seq]
-        return [lecture, *current] if current else []
+        return await self.transcript.since(after, limit)
 
     async def command(self, command: commands.Command) -> object:
-        """Carry out a command and return its result, or raise `CaptiondError`."""
+        """Carry out a command and return its result.
+
+        Raises:
+            CaptiondError: It was refused; or it was carried out, but may not hold after a restart.
+        """
+        # These may be slow, and must not hold up a pause.
         if isinstance(command, commands.ListDevices):
-            return await _device_names()  # It may be slow, and must not hold up a pause.
-        if isinstance(command, commands.Pause | commands.EndLecture):
-            self.intake.muted = True
-        async with self._commanding:
-            return await self._carry_out(command)
+            return await _device_names()
+        if isinstance(command, commands.ListLectures):
+            return await self._shared.archive.read(lambda store: store.summaries(self.name))
+        with self._muted() if isinstance(command, commands.Pause | commands.EndLecture) else nullcontext():
+            async with self._commanding:
+                result = await self._carry_out(command)
+        if problem := await self._durability_problem(command):
+            raise CaptiondError(f"That is done, but it may not hold after a restart: {problem}.")
+        return result
 
     async def _carry_out(self, command: commands.Command) -> object:
         match command:
@@ -156,22 +182,23 @@ class Room:
             case commands.Resume():
                 await self._resume("" if self.transcript.lecture.ended else None)
             case commands.StartLecture(name):
-                await self._resume(_one_line(name))
+                await self._resume(name)
             case commands.EndLecture():
                 await self._pause()
                 await self.transcript.end_lecture()
-            case commands.ListLectures():
-                return await self._shared.archive.read(lambda store: store.summaries(self.name))
+            case commands.RenameLecture(name, lecture):
+                await self.transcript.rename(lecture or self.transcript.lecture.id, name)
             case commands.DeleteLecture(lecture):
                 await self._delete(lecture)
-            case commands.Correct(seq, text):
-                await self.transcript.correct(seq, _one_line(text))
+            case commands.Correct(seq, text, revision):
+                await self.transcript.correct(seq, text, revision)
             case commands.Note(text):
-                await self.transcript.note(_one_line(text, "A note"), self.intake.now_s)
+                self.intake.start_clock()
+                await self.transcript.note(text)
             case commands.SetGlossary(text, version):
                 return await self.glossary.save(text, version)
             case commands.AddTerm(term):
-                await self.glossary.add(_one_line(term, "A term"))
+                await self.glossary.add(term)
             case commands.SetInput(name):
                 await self._set_input(name)
             case commands.AddMeeting(url, service):
@@ -183,33 +210,67 @@ class Room:
         self._report()
         return None
 
+    async def _durability_problem(self, command: commands.Command) -> str:
+        waits = []
+        if isinstance(command, commands.RenewCode):
+            waits.append(self._shared.folder.flush(_DURABLE_S))
+        if isinstance(command, _CHANGES_STATE):
+            waits.append(self._state_file.flush(_DURABLE_S))
+        if isinstance(command, _CHANGES_TEXT if self.transcript.storing else commands.DeleteLecture):
+            waits.append(self._shared.archive.flush(_DURABLE_S))
+        return next(filter(None, await asyncio.gather(*waits)), "")
+
+    @contextmanager
+    def _muted(self) -> Iterator[None]:
+        """Hear nothing meanwhile, whatever another command does."""
+        self._mutes += 1
+        self._apply_mute()
+        try:
+            yield
+        finally:
+            self._mutes -= 1
+            self._apply_mute()
+
+    def _apply_mute(self) -> None:
+        self.intake.mute(self._paused or self._mutes > 0)
+
     async def _pause(self) -> None:
-        self.intake.muted = True
-        await self.transcript.set_paused(True)
-        await self.captioner.flush(_FLUSH_S)
-        self._paused = True
+        self.transcript.set_paused(True)
+        try:
+            await self.captioner.flush(_FLUSH_S)
+        finally:
+            self._paused, self._pause_reason = True, ""
 
     async def _resume(self, new_lecture: str | None) -> None:
         if new_lecture is not None:
+            self.intake.start_clock()
+            self.intake.count_missed()
             now_s = self.intake.now_s
-            await self.captioner.flush(_FLUSH_S)
+            if not await self.captioner.flush(_HANDOVER_S):
+                # One class's words must not open the next one's lecture.
+                self.captioner.discard()
+                done_s, now_s = self.captioner.done_s, self.intake.now_s
+                await self.transcript.salvage(done_s)
+                await self.transcript.gap(done_s, now_s, may_begin_lecture=False)
             await self.transcript.begin_lecture(new_lecture, now_s)
         if self._paused:
             await asyncio.sleep(_IN_FLIGHT_S)
-            await self.transcript.set_paused(False)
-            self._paused = self.intake.muted = False
+            self.transcript.set_paused(False)
+            self._paused, self._pause_reason = False, ""
+            self._apply_mute()
 
     async def _delete(self, lecture: str) -> None:
-        if lecture == self.transcript.lecture.id:
-            await self.captioner.flush(_FLUSH_S)
-        else:
-            found = await self._shared.archive.read(lambda store: store.lecture(lecture))
-            if found is None or found.room != self.name:
-                raise UsageError("This room has no such lecture.")
-        await self.transcript.delete([lecture], self.intake.now_s)
+        if lecture != self.transcript.lecture.id:
+            await self.transcript.delete(lecture)
+            return
+        with self._muted():
+            self.intake.start_clock()
+            self.captioner.discard()
+            await self.transcript.delete(lecture)
+            await asyncio.sleep(_IN_FLIGHT_S)
 
     async def _set_input(self, name: str) -> None:
-        if name == "-" or is_file(name):
+        if name != self.configured_input and (name == "-" or await in_thread(is_file, name)):
             raise UsageError('The console chooses "mic", "remote" or a device; a file needs --input.')
         channel = self._settings.channel if name == self._settings.input else None
         source = await in_thread(_open, name, channel)
@@ -226,7 +287,9 @@ class Room:
         if inlet.ended:
             return Status("ended", inlet.problem or "")
         if self._paused:
-            return Status("paused", "The lecture has ended." if self.transcript.lecture.ended else "")
+            return Status(
+                "paused", "The lecture has ended." if self.transcript.lecture.ended else self._pause_reason
+            )
         if trouble:
             return Status("lagging", trouble)
         return Status("listening") if inlet.problem is None else Status("no-audio", inlet.problem)
@@ -251,11 +314,3 @@ async def _device_names() -> list[str]:
     from captiond.daemon.audio.sources.capture import list_devices
 
     return [device.name for device in await list_devices()]
-
-
-def _one_line(text: str, needed_by: str | None = None) -> str:
-    """Line breaks and control characters would be commands to a terminal or a subtitle file."""
-    line = " ".join("".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in text).split())
-    if needed_by and not line:
-        raise UsageError(f"{needed_by} needs some text.")
-    return line

@@ -1,185 +1,329 @@
 """What was said in a room: numbered, divided into lectures, stored, and only then published.
 
-Callers give times on the room's clock, in seconds since it began to listen. Viewers get the lecture's.
+Callers give times on the room's clock, in seconds. Viewers get the lecture's.
+
+A number is never used twice in one lecture. A final is published only once it is in the store or, on a
+failing disk, once the room's state counts it; and a restart continues a lecture only if the two agree.
 """
 
 import asyncio
+import logging
 import math
 import secrets
 import time
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
 
 import msgspec
 from msgspec.structs import replace
 
 from captiond.daemon.feed.feed import Feed
+from captiond.daemon.rooms.recovery import Recovery
 from captiond.daemon.storage import clock
 from captiond.daemon.storage.async_store import AsyncStore
-from captiond.daemon.storage.store import FinalRow, LectureRow, RoomRow, Row, Store
+from captiond.daemon.storage.room_state import RoomState, RoomStateFile
+from captiond.daemon.storage.store import FinalRow, LectureRow, RoomRow, Row
 from captiond.errors import CaptiondError, UsageError
-from captiond.protocol import Correction, Final, Lecture, Partial
+from captiond.protocol import Correction, Final, Lecture, Partial, encode
+
+log = logging.getLogger("captiond")
+P = ParamSpec("P")
 
 # A lecture that begins by itself is dated this long before its first caption shows.
 _LEAD_IN_S = 5.0
+# How many past lectures an output that was cut off can catch up on.
+_RECENT_LECTURES = 100
+_START_PATIENCE_S = 5.0
 
 
-@dataclass(frozen=True)
-class _Saved:
-    room: RoomRow | None = None
-    lecture: LectureRow | None = None
-    finals: tuple[Final, ...] = ()
+def _atomic(
+    change: Callable[Concatenate["Transcript", P], Awaitable[None]],
+) -> Callable[Concatenate["Transcript", P], Coroutine[Any, Any, None]]:
+    """Changes are made one at a time, and none stops between storing and publishing if its caller does."""
+
+    @wraps(change)
+    async def run(self: "Transcript", /, *args: P.args, **kwargs: P.kwargs) -> None:
+        async def in_turn() -> None:
+            async with self._turn:
+                if not self._closed:
+                    await change(self, *args, **kwargs)
+
+        await asyncio.shield(in_turn())
+
+    return run
 
 
 class Transcript:
-    def __init__(self, feed: Feed, archive: AsyncStore, *, storing: bool) -> None:
+    """`now_s` reads the room's clock."""
+
+    def __init__(
+        self, feed: Feed, store: AsyncStore, file: RoomStateFile, now_s: Callable[[], float], *, storing: bool
+    ) -> None:
         self.storing = storing
         self.break_s = math.inf
         self.paused = False
-        self.lecture = _new_lecture("", 1)
-        self._feed = feed
-        self._archive = archive
+        self.lecture = _new_lecture("", 1, time.time())
+        self._feed, self._store, self._file, self._now_s = feed, store, file, now_s
+        self._generation = store.generation
+        self._recent: deque[str] = deque(maxlen=_RECENT_LECTURES)
         self._turn = asyncio.Lock()
+        self._closed = False
+        self._last_seq = 0
         self._origin_s = 0.0  # When the lecture began, on the room's clock.
-        self._last_s = 0.0  # When its last caption ended, on its own.
+        self._origin_unix = 0.0  # The same on the wall clock; 0 until the room's clock is known to run.
+        self._last_s = 0.0  # When its last caption ended, on its own clock.
+        self._heard_s = 0.0  # No speech was missed unmarked before this, on its own clock.
         self._partial_since_s = 0.0
 
-    async def restore(self) -> None:
-        """Go on where the last run stopped."""
-        saved = _Saved()
-        with suppress(CaptiondError):  # The archive has warned of its fault.
-            saved = await self._archive.read(self._read)
-        if saved.room:
-            self._feed.last_seq, self.paused = saved.room.last_seq, saved.room.paused
-        if saved.lecture:
-            self.lecture, self._last_s = saved.lecture.lecture, saved.lecture.seconds
-            # Only here does the wall clock count, and even if it went back, the lecture's does not.
-            self._origin_s = -self._last_s - max(0.0, time.time() - saved.lecture.updated)
-            if not saved.finals:
-                self._origin_s = self._last_s = 0.0
-        else:
-            self.lecture = _new_lecture("", self._feed.last_seq + 1)
-        last_seq = self._feed.last_seq
-        self._feed.publish(self.lecture)
-        for final in saved.finals:
-            self._feed.remember(final)
-        self._feed.last_seq = max(self._feed.last_seq, last_seq)
-        if saved.lecture is None:
-            await self._save(self._lecture_row())
+    async def restore(self, last: Recovery, start_clock: Callable[[float], None]) -> None:
+        """Go on from the last run. If a lecture was under way, `start_clock` is told the time since."""
+        self.paused, self._last_seq = last.paused, last.last_seq
+        now, away_s = time.time(), last.away_s
+        if not last.can_continue and away_s is not None and away_s > self.break_s:
+            away_s = None
+        if away_s is not None:
+            start_clock(away_s)
+        if last.lecture and last.can_continue:
+            self.lecture, self._last_s = last.lecture.lecture, last.lecture.seconds
+            self._origin_s, self._heard_s = -last.heard_s, last.heard_s
+            self._origin_unix = 0.0 if away_s is None else now - away_s - last.heard_s
+            self._file.put(self._state())
+            # Unless the state now says that we are running, the next start could not tell what we showed.
+            if not await self._file.flush(_START_PATIENCE_S):
+                self._publish_lecture()
+                for final in last.finals:
+                    self._feed.remember(final)
+                return
+        self.lecture = _new_lecture("", last.last_seq + 1, now - (away_s or 0.0))
+        self._origin_s = self._last_s = self._heard_s = 0.0
+        self._origin_unix = 0.0 if away_s is None else now - away_s
+        if last.lecture and away_s is not None:
+            before = last.lecture.lecture
+            ended = before.ended and self.paused
+            self.lecture = replace(self.lecture, name="" if ended else before.name, ended=ended)
+            log.warning(
+                "Room %s: captions may be missing from the disk, so a new lecture begins.", self._feed.room
+            )
+        await self._save_lecture()
+        await self._file.flush(_START_PATIENCE_S)
 
-    async def add(self, events: Iterable[Partial | Final], now_s: float) -> None:
+    async def close(self, heard_s: float, patience_s: float) -> None:
+        """Keep the words on readers' screens, and record a clean stop. `heard_s` is how far captions got."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._finish(heard_s), patience_s)
+            await self._file.close(self._state(), patience_s)
+
+    @_atomic
+    async def add(self, events: Sequence[Partial | Final], now_s: float) -> None:
         for event in events:
-            async with self._turn:
-                if self._feed.partial is None:
-                    self._partial_since_s = now_s
-                    if event.text:
-                        await self._break_if_due(event.start if isinstance(event, Final) else now_s)
-                if isinstance(event, Final):
-                    await self._append(event)
-                else:
-                    self._feed.publish(replace(event, seq=self._feed.last_seq + 1))
+            if self._feed.partial is None and event.text:
+                self._partial_since_s = now_s
+                await self._break_if_due(event.start if isinstance(event, Final) else now_s)
+            if isinstance(event, Final):
+                await self._append(event)
+                continue
+            if not self._origin_unix:  # A crash would lose these words, so the next start must mark a gap.
+                self._read_wall_clock()
+                self._file.put(self._state())
+                await self._file.crash_safe()
+            self._feed.publish(replace(event, seq=self._last_seq + 1))
 
     def set_language(self, language: str | None) -> None:
         self._feed.set_language(language)
 
+    @_atomic
     async def salvage(self, now_s: float) -> None:
-        """The recogniser has failed: the words already on readers' screens become a final."""
-        async with self._turn:
-            if partial := self._feed.partial:
-                await self._append(Final(0, partial.text, self._partial_since_s, now_s, 0.0, ()))
+        """The words already on readers' screens will get no more, so they become a final."""
+        await self._salvage(now_s)
 
-    async def gap(self, start_s: float, end_s: float) -> None:
-        text = f"[{max(1, round(end_s - start_s))} s not captioned]"
-        await self.add([Final(0, text, start_s, end_s, 1.0, (), kind="gap")], end_s)
+    @_atomic
+    async def gap(self, start_s: float, end_s: float, *, may_begin_lecture: bool) -> None:
+        """Tell readers that speech may have been missed."""
+        if may_begin_lecture:
+            await self._break_if_due(start_s)
+        elif self._break_is_due(end_s):
+            return
+        if end_s >= self._origin_s:
+            text = f"[{max(1, round(end_s - max(start_s, self._origin_s)))} s not captioned]"
+            start_s = min(end_s, max(start_s, self._origin_s + self._last_s))  # A note may lie within it.
+            await self._append(Final(0, text, start_s, end_s, 1.0, (), kind="gap"))
 
-    async def note(self, text: str, now_s: float) -> None:
-        async with self._turn:
-            partial = self._feed.partial
-            if partial is None and not self.lecture.ended:
-                await self._break_if_due(now_s)
-            # It is listed before the caption in progress, so it must not start after that does.
-            start_s = self._origin_s + self._last_s if partial else now_s
-            await self._append(Final(0, text, start_s, start_s, 1.0, (), kind="note"))
-            if partial:
-                self._feed.publish(replace(partial, seq=self._feed.last_seq + 1))
+    @_atomic
+    async def note(self, text: str) -> None:
+        partial, now_s = self._feed.partial, self._now_s()
+        if partial is None and not self.lecture.ended:
+            await self._break_if_due(now_s)
+        # It is listed before the caption in progress, so it must not start after that does.
+        start_s = self._origin_s + self._last_s if partial else now_s
+        await self._append(Final(0, text, start_s, start_s, 1.0, (), kind="note"))
+        if partial:
+            self._feed.publish(replace(partial, seq=self._last_seq + 1))
 
-    async def correct(self, seq: int, text: str) -> None:
-        async with self._turn:
-            final = self._feed.final(seq)
-            if final is None:
-                raise UsageError(f"The current lecture has no caption {seq}.")
-            correction = Correction(seq, text, final.revision + 1)
-            await self._save(self._lecture_row(), FinalRow(self.lecture.id, correction.apply(final)))
-            self._feed.publish(correction)
+    @_atomic
+    async def correct(self, seq: int, text: str, revision: int | None = None) -> None:
+        """If a `revision` is named, it must still be the caption's."""
+        final = self._feed.final(seq)
+        if final is None:
+            raise UsageError(f"The current lecture has no caption {seq}.")
+        if revision not in (None, final.revision):
+            change = f"changed this caption, to “{final.text}”" if final.text else "withdrawn this caption"
+            raise UsageError(f"Someone else has just {change}. Check it, and save again.")
+        correction = Correction(seq, text, final.revision + 1)
+        await self._save(FinalRow(self.lecture.id, correction.apply(final)))
+        self._feed.publish(correction)
 
-    async def set_paused(self, paused: bool) -> None:
-        """This is stored, so that a crash cannot make a paused room listen."""
-        async with self._turn:
-            self.paused = paused
-            await self._save()
+    def set_paused(self, paused: bool) -> None:
+        if self.paused and not paused:
+            self._heard_s = max(self._heard_s, self._time(self._now_s()))
+        self.paused = paused
+        self._file.put(self._state())
+        self._store.put(self._room_row(self._last_seq))
 
+    @_atomic
     async def begin_lecture(self, name: str, now_s: float) -> None:
-        async with self._turn:
-            await self._begin(name, now_s)
+        await self._begin(name, now_s)
 
+    @_atomic
     async def end_lecture(self) -> None:
-        async with self._turn:
-            self.lecture = replace(self.lecture, ended=True)
-            await self._save(self._lecture_row())
-            self._feed.publish(self.lecture)
+        self.lecture = replace(self.lecture, ended=True)
+        await self._save_lecture()
 
-    async def delete(self, lectures: list[str], now_s: float) -> None:
-        async with self._turn:
-            await self._archive.delete(lectures)
-            if self.lecture.id in lectures:
-                await self._begin("", now_s, keep_previous=False)
+    @_atomic
+    async def rename(self, lecture: str, name: str) -> None:
+        if lecture == self.lecture.id:
+            self.lecture = replace(self.lecture, name=name)
+            await self._save_lecture()
+        else:
+            row = await self._past(lecture)
+            self._store.put(LectureRow(row.room, replace(row.lecture, name=name), row.seconds, row.updated))
 
-    def _read(self, store: Store) -> _Saved:
-        room = store.room(self._feed.room)
-        lecture = store.lecture(room.lecture) if room and room.lecture and self.storing else None
-        events = store.finals(lecture.lecture.id) if lecture else []
-        return _Saved(room, lecture, tuple(msgspec.json.decode(event, type=Final) for event in events))
+    @_atomic
+    async def delete(self, lecture: str) -> None:
+        """The current lecture gives way to an empty one, which has ended if it had."""
+        if lecture != self.lecture.id:
+            await self._past(lecture)
+        self._store.delete(lecture)
+        if lecture == self.lecture.id:
+            await self._begin("", self._now_s(), ended=self.lecture.ended)
+
+    async def all_finals(self) -> list[bytes]:
+        """Return the current lecture, corrected and encoded, also where it is longer than the feed keeps."""
+        lecture, held = self.lecture, self._feed.replay(0)
+        first = msgspec.json.decode(held[0], type=Final) if held else None
+        if first is None or first.seq == lecture.first_seq:
+            return held
+        count, earlier = first.seq - lecture.first_seq, []
+        with suppress(CaptiondError):
+            stored = await self._store.read(lambda store: store.finals(lecture.id, limit=count))
+            earlier = [event for event in stored if msgspec.json.decode(event, type=Final).seq < first.seq]
+        if missing := count - len(earlier):
+            text = f"[{missing:,} earlier captions are not available]"
+            earlier.insert(0, encode(Final(lecture.first_seq - 1, text, 0.0, 0.0, 1.0, (), kind="gap")))
+        return earlier + held
+
+    async def since(self, after: int, limit: int) -> list[Lecture | Final]:
+        """Return the next finals above `after`, at most `limit`, preceded by their lecture."""
+        lecture, last_seq, recent = self._feed.lecture, self._feed.last_seq, list(self._recent)
+        current = [msgspec.json.decode(final, type=Final) for final in self._feed.replay(after)[:limit]]
+        if self.storing and after + 1 < (current[0].seq if current else last_seq + 1):
+            with suppress(CaptiondError):
+                earlier = await self._store.read(lambda store: store.since(recent, after, limit))
+                # What is stored but not yet published will still be sent to the caller as an event.
+                earlier = [
+                    event for event in earlier if not isinstance(event, Final) or event.seq <= last_seq
+                ]
+                if len(earlier) > 1:
+                    return earlier
+        return [lecture, *current] if lecture and current else []
+
+    async def _past(self, lecture: str) -> LectureRow:
+        row = await self._store.read(lambda store: store.lecture(lecture))
+        if row is None or row.room != self._feed.room:
+            raise UsageError("This room has no such lecture.")
+        return row
+
+    @_atomic
+    async def _finish(self, heard_s: float) -> None:
+        await self._salvage(heard_s)
+        self._heard_s = max(self._heard_s, self._time(heard_s))
+        self._closed = True
+
+    async def _salvage(self, now_s: float) -> None:
+        if partial := self._feed.partial:
+            await self._append(Final(0, partial.text, self._partial_since_s, now_s, 0.0, ()))
+
+    def _break_is_due(self, now_s: float) -> bool:
+        return now_s - self._origin_s - self._last_s > self.break_s
 
     async def _break_if_due(self, now_s: float) -> None:
         """With nobody at the console, a term would otherwise be a single lecture."""
-        if now_s - self._origin_s - self._last_s > self.break_s:
-            unused = self._feed.last_seq < self.lecture.first_seq
+        if self._break_is_due(now_s):
+            unused = self._last_seq < self.lecture.first_seq
             await self._begin(self.lecture.name if unused else "", max(0.0, now_s - _LEAD_IN_S))
 
-    async def _begin(self, name: str, now_s: float, *, keep_previous: bool = True) -> None:
-        self.lecture = replace(self.lecture, ended=True)
-        previous = [self._lecture_row()] if keep_previous else []
-        self.lecture = _new_lecture(name, self._feed.last_seq + 1)
-        self._origin_s, self._last_s = now_s, 0.0
-        await self._save(*previous, self._lecture_row())
-        self._feed.publish(self.lecture)
+    async def _begin(self, name: str, origin_s: float, *, ended: bool = False) -> None:
+        self._origin_s, self._last_s, self._heard_s = origin_s, 0.0, 0.0
+        self._read_wall_clock()
+        self.lecture = replace(_new_lecture(name, self._last_seq + 1, self._origin_unix), ended=ended)
+        await self._save_lecture()
 
     async def _append(self, final: Final) -> None:
         words = tuple(replace(w, start=self._time(w.start), end=self._time(w.end)) for w in final.words)
         start, end = self._time(final.start), self._time(final.end)
         language = "en" if final.kind == "gap" else self._feed.language
-        final = replace(
-            final, seq=self._feed.last_seq + 1, start=start, end=end, words=words, language=language
-        )
+        final = replace(final, seq=self._last_seq + 1, start=start, end=end, words=words, language=language)
         self._last_s = max(self._last_s, end)
-        await self._save(self._lecture_row(), FinalRow(self.lecture.id, final), last_seq=final.seq)
+        self._read_wall_clock()
+        stored = await self._save(FinalRow(self.lecture.id, final), seq=final.seq)
+        self._last_seq = final.seq
+        self._file.put(self._state())
+        if not stored:
+            await self._file.crash_safe()
         self._feed.publish(final)
+
+    async def _save_lecture(self) -> None:
+        await self._save()
+        self._file.put(self._state())
+        await self._file.crash_safe()
+        self._publish_lecture()
+
+    async def _save(self, *finals: FinalRow, seq: int = 0) -> bool:
+        """Store the room, its lecture and these finals together. With storing off, only the room is."""
+        rows: list[Row] = [self._room_row(max(seq, self._last_seq))]
+        if self.storing:
+            rows.append(LectureRow(self._feed.room, self.lecture, self._last_s, clock.latest()))
+            if self._generation != self._store.generation and self._feed.lecture == self.lecture:
+                self._generation = self._store.generation  # What the damaged database held is still here.
+                held = (msgspec.json.decode(event, type=Final) for event in self._feed.replay(0))
+                rows += (FinalRow(self.lecture.id, final) for final in held)
+            rows += finals
+        return await self._store.save(*rows)
+
+    def _publish_lecture(self) -> None:
+        if self.lecture.id not in self._recent:
+            self._recent.append(self.lecture.id)
+        self._feed.publish(self.lecture)
+
+    def _read_wall_clock(self) -> None:
+        """This is done for every caption, since the two clocks drift apart and the wall's may be set."""
+        self._origin_unix = time.time() - (self._now_s() - self._origin_s)
 
     def _time(self, room_s: float) -> float:
         return round(max(0.0, room_s - self._origin_s), 3)
 
-    def _lecture_row(self) -> LectureRow:
-        return LectureRow(self._feed.room, self.lecture, self._last_s, clock.latest())
-
-    async def _save(self, *rows: Row, last_seq: int = 0) -> None:
-        """With storing off, only the room's count and pause are kept."""
+    def _room_row(self, last_seq: int) -> RoomRow:
         lecture = self.lecture.id if self.storing else None
-        room = RoomRow(self._feed.room, max(last_seq, self._feed.last_seq), lecture, self.paused)
-        await self._archive.save(room, *(rows if self.storing else ()))
+        return RoomRow(self._feed.room, last_seq, lecture, self.paused, is_copy=True)
+
+    def _state(self) -> RoomState:
+        heard_s = max(self._heard_s, self._last_s)
+        return RoomState(self.paused, self._last_seq, self.lecture.id, round(self._origin_unix, 3), heard_s)
 
 
-def _new_lecture(name: str, first_seq: int) -> Lecture:
-    started = datetime.fromtimestamp(time.time(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _new_lecture(name: str, first_seq: int, unix_time: float) -> Lecture:
+    started = datetime.fromtimestamp(unix_time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return Lecture(secrets.token_hex(6), name, started, first_seq)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from captiond.daemon.storage.write_queue import WriteQueue
 from captiond.errors import CaptiondError
 
 log = logging.getLogger("captiond")
@@ -68,34 +69,66 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a file's new name outlive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 class DataFolder:
-    """What cannot be saved is kept in memory, with a `warning`: no fault here stops captions."""
+    """What cannot be saved yet is kept in memory, with a `warning`: no fault here stops captions."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.token_file = path / "operator-token"
-        self.warning = ""
         with suppress(OSError):  # Saving the token will report it.
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = lock(path)
-        self.token = self._read_token() or self._new_token()
+        self._queue = WriteQueue[tuple[Path, bytes]]("data folder", _write_files, self._log_fault)
+        self._saved_token = self._read_token()
+        self.token = self._saved_token or secrets.token_urlsafe(32)
         self._codes_file = path / "room-codes.json"
+        self._codes = _Codes()
+        # While the file may still be sound, it is not overwritten, and no code that it may revoke is used.
+        self._codes_unread = False
         try:
             self._codes = msgspec.json.decode(self._codes_file.read_bytes(), type=_Codes)
+        except (FileNotFoundError, NotADirectoryError):
+            pass
         except (OSError, ValueError) as error:
-            if not isinstance(error, FileNotFoundError | NotADirectoryError):
-                log.warning("%s cannot be read, so the rooms have new access codes.", self._codes_file)
-            self._codes = _Codes()
+            self._codes_unread = isinstance(error, OSError)
+            log.warning("%s cannot be read, so the rooms have new access codes.", self._codes_file)
+
+    @property
+    def warning(self) -> str:
+        return self._queue.fault and (
+            f"Cannot write to {self.path}: {self._queue.fault}. Captions go on, but until it can be written, "
+            "a restart may change the links. Free some space, or choose another --data-dir."
+        )
+
+    def save_token(self) -> None:
+        if self.token != self._saved_token:
+            self._queue.put(self.token_file, (self.token_file, f"{self.token}\n".encode()))
 
     def code(self, room: str, configured: str | None, *, renew: bool = False) -> str:
         known = self._codes.rooms.get(room)
         if renew or known is None or known.configured != configured:
             made = "".join(secrets.choice(_CODE_ALPHABET) for _ in range(_CODE_LENGTH))
-            self._codes.rooms[room] = _RoomCode(made if renew else configured or made, configured)
-            self._save(self._codes_file, msgspec.json.encode(self._codes))
+            code = made if renew or self._codes_unread else configured or made
+            self._codes.rooms[room] = _RoomCode(code, configured)
+            if renew or not self._codes_unread:
+                self._queue.put(self._codes_file, (self._codes_file, msgspec.json.encode(self._codes)))
         return self._codes.rooms[room].code
+
+    async def flush(self, patience_s: float) -> str:
+        """Wait for the token and the codes. Return why they are not on the disk, or nothing if they are."""
+        return await self._queue.problem(self.path, patience_s)
 
     def _read_token(self) -> str | None:
         try:
@@ -106,17 +139,13 @@ class DataFolder:
             self.token_file.chmod(0o600)
         return token if re.fullmatch(r"[\w-]{16,}", token) else None
 
-    def _new_token(self) -> str:
-        token = secrets.token_urlsafe(32)
-        self._save(self.token_file, f"{token}\n".encode())
-        return token
-
-    def _save(self, path: Path, content: bytes) -> None:
-        try:
-            write_atomically(path, content)
-        except OSError as error:
-            self.warning = (
-                f"Cannot write {path}: {error.strerror}. Captions go on, but links will change "
-                "at the next start. Free some space, or choose another --data-dir."
-            )
+    def _log_fault(self) -> None:
+        if self.warning:
             log.warning(self.warning)
+        else:
+            log.info("The token and the access codes have now been saved.")
+
+
+def _write_files(files: list[tuple[Path, bytes]]) -> None:
+    for path, content in files:
+        write_atomically(path, content)

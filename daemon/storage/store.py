@@ -1,48 +1,39 @@
 """Transcripts in SQLite. Every call blocks, and a `Store` belongs to one thread at a time."""
 
 import sqlite3
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
+from captiond.daemon.storage import copies, migrations
 from captiond.errors import CaptiondError
 from captiond.protocol import Final, Lecture, encode
 
 FILE_NAME = "transcripts.db"
-SCHEMA_VERSION = 1
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE rooms (room TEXT PRIMARY KEY, last_seq INTEGER NOT NULL, lecture TEXT, paused INTEGER NOT NULL);
-CREATE TABLE lectures (
-    id TEXT PRIMARY KEY, room TEXT NOT NULL, name TEXT NOT NULL, started TEXT NOT NULL,
-    first_seq INTEGER NOT NULL, ended INTEGER NOT NULL, seconds REAL NOT NULL, updated REAL NOT NULL
-);
-CREATE TABLE finals (
-    lecture TEXT NOT NULL, seq INTEGER NOT NULL, event TEXT NOT NULL, PRIMARY KEY (lecture, seq)
-);
-PRAGMA user_version = {SCHEMA_VERSION};
-COMMIT;
-"""
+_BUSY_TIMEOUT_S = 0.5
 _LECTURE = "room, id, name, started, first_seq, ended, seconds, updated"
+# A commit returns only once it would outlive a power cut, and deleted text is overwritten.
+_PRAGMAS = "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON"
 
 
 @dataclass(frozen=True)
 class RoomRow:
+    """If it `is_copy`, the room has a state file, which may be further on."""
+
     room: str
     last_seq: int
     lecture: str | None
     paused: bool
+    is_copy: bool = False
 
 
 @dataclass(frozen=True)
 class LectureRow:
-    """`seconds` is the lecture's clock at its last caption, and `updated` the Unix time of that."""
+    """`seconds` is the lecture's clock at its last caption, and `updated` the Unix time of a change."""
 
     room: str
     lecture: Lecture
@@ -74,34 +65,26 @@ class CorruptStoreError(sqlite3.DatabaseError):
 
 
 def is_corruption(error: Exception) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return isinstance(error, CorruptStoreError) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return isinstance(error, CorruptStoreError) or _code(error) in (
+        sqlite3.SQLITE_CORRUPT,
+        sqlite3.SQLITE_NOTADB,
+    )
 
 
-def quarantine(path: Path) -> Path:
-    """Move a damaged store and its journal to a name that is not yet taken, and return that."""
-    names = (path.with_name(f"{path.stem}.damaged-{number}{path.suffix}") for number in count(1))
-    aside = next(name for name in names if not name.exists())
-    for suffix in ("-wal", "-shm", ""):
-        with suppress(FileNotFoundError):
-            Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
-    return aside
+def is_locked(error: Exception) -> bool:
+    return _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
 
 
 class Store:
-    """Raises `sqlite3.Error` or `OSError` for a disk's faults, and `CaptiondError` for a newer schema."""
+    """Raises `sqlite3.Error` or `OSError` for a disk's faults, and `CaptiondError` for a newer schema.
 
-    def __init__(self, path: Path, *, writable: bool = True) -> None:
-        if writable and not path.exists():
-            path.touch(0o600)
-        self._path = path
-        try:
-            self._connect("mode=rw" if writable else "mode=ro", writable)
-        except sqlite3.OperationalError:
-            if writable:
-                raise
-            # Where SQLite cannot make its shared-memory file, nobody is writing either.
-            self._connect("immutable=1", writable)
+    Opening one for writing migrates it. Reading changes nothing, so queries must suit every older schema.
+    `hidden` lectures are treated as deleted already.
+    """
+
+    def __init__(self, path: Path, *, writable: bool = True, hidden: Collection[str] = ()) -> None:
+        self._path, self._hidden = path, hidden
+        self._db = _open_for_writing(path) if writable else _open_for_reading(path)
 
     def close(self) -> None:
         self._db.close()
@@ -111,63 +94,65 @@ class Store:
             raise CorruptStoreError("it fails SQLite's check")
 
     def save(self, rows: Iterable[Row]) -> None:
-        """Insert or replace all of `rows`, or none."""
+        """Store all of `rows`, or none. The schema lets a final give way only to a later revision of it."""
         with self._db:
             for row in rows:
-                table, values = _columns(row)
-                self._db.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", values)
+                self._save(row)
 
-    def delete(self, lectures: list[str]) -> None:
-        with self._db:
-            self._db.executemany("DELETE FROM finals WHERE lecture = ?", zip(lectures))
-            self._db.executemany("DELETE FROM lectures WHERE id = ?", zip(lectures))
-        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # Or the text would linger in the journal.
+    def delete(self, lectures: Collection[str]) -> None:
+        """Leave nothing of these lectures in the database, its journal or its backups."""
+        # Backups come first: what has left the database cannot be chosen for deletion again.
+        for backup in copies.backups(self._path):
+            _delete_from_backup(backup, lectures)
+        _delete(self._db, lectures)
+        if not self.checkpoint():
+            raise sqlite3.OperationalError("another program is still reading what was deleted")
+
+    def checkpoint(self) -> bool:
+        """Move the journal's contents into the database and empty it, unless a reader prevents that."""
+        return not self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
     def room(self, name: str) -> RoomRow | None:
-        found = self._db.execute(
-            "SELECT last_seq, lecture, paused FROM rooms WHERE room = ?", (name,)
-        ).fetchone()
-        return RoomRow(name, found[0], found[1], bool(found[2])) if found else None
+        found = self._db.execute("SELECT * FROM rooms WHERE room = ?", (name,)).fetchone()
+        return RoomRow(name, found[1], found[2], *map(bool, found[3:])) if found else None
 
     def lecture(self, identity: str) -> LectureRow | None:
         found = self._db.execute(f"SELECT {_LECTURE} FROM lectures WHERE id = ?", (identity,)).fetchone()
-        if found is None:
+        if found is None or identity in self._hidden:
             return None
         room, _, name, started, first_seq, ended, seconds, updated = found
         return LectureRow(room, Lecture(identity, name, started, first_seq, bool(ended)), seconds, updated)
 
-    def finals(self, lecture: str) -> list[bytes]:
+    def finals(self, lecture: str, *, after: int = 0, limit: int = -1) -> list[bytes]:
         """Return a lecture's finals, corrected and encoded."""
-        query = "SELECT CAST(event AS BLOB) FROM finals WHERE lecture = ? ORDER BY seq"
-        return [event for (event,) in self._db.execute(query, (lecture,))]
+        query = "SELECT CAST(event AS BLOB) FROM finals WHERE lecture = ? AND seq > ? ORDER BY seq LIMIT ?"
+        return [event for (event,) in self._db.execute(query, (lecture, after, limit))]
 
-    def since(self, room: str, after: int, limit: int) -> list[Lecture | Final]:
-        """Return a room's first `limit` finals above `after`, each lecture's preceded by that lecture."""
-        query = (
-            "SELECT lecture, event FROM lectures JOIN finals ON lecture = id "
-            "WHERE room = ? AND seq > ? ORDER BY seq LIMIT ?"
-        )
-        events: list[Lecture | Final] = []
-        previous = None
-        for lecture, event in self._db.execute(query, (room, after, limit)).fetchall():
-            if lecture != previous and (row := self.lecture(lecture)):
-                events.append(row.lecture)
-            events.append(msgspec.json.decode(event, type=Final))
-            previous = lecture
-        return events
+    def since(self, lectures: Iterable[str], after: int, limit: int) -> list[Lecture | Final]:
+        """Return finals above `after`, at most `limit`, from the first of `lectures` that has any."""
+        for identity in lectures:
+            if (finals := self.finals(identity, after=after, limit=limit)) and (
+                row := self.lecture(identity)
+            ):
+                return [row.lecture, *(msgspec.json.decode(final, type=Final) for final in finals)]
+        return []
 
     def summaries(self, room: str | None = None) -> list[Summary]:
-        """Return the lectures that have a name or any text, newest first."""
-        query = (
-            "SELECT id, room, name, started, ended, "
-            "(SELECT count(*) FROM finals WHERE lecture = id) AS n, seconds "
-            "FROM lectures WHERE room = coalesce(?, room) AND (n > 0 OR name != '') "
-            "ORDER BY started DESC, first_seq DESC"
-        )
-        rows = self._db.execute(query, (room,))
+        """Return the lectures that have a name or any final, newest first. Withdrawn ones are not counted."""
+        query = """
+            SELECT id, room, name, started, ended,
+                (SELECT count(*) FROM finals WHERE lecture = id)
+                - (SELECT count(*) FROM finals WHERE lecture = id AND json_extract(event, '$.text') = ''),
+                seconds
+            FROM lectures
+            WHERE room = coalesce(?, room)
+                AND (name != '' OR EXISTS (SELECT 1 FROM finals WHERE lecture = id))
+            ORDER BY started DESC, first_seq DESC
+        """
         return [
-            msgspec.convert(dict(zip(Summary.__struct_fields__, r, strict=True)), Summary, strict=False)
-            for r in rows
+            msgspec.convert(dict(zip(Summary.__struct_fields__, row, strict=True)), Summary, strict=False)
+            for row in self._db.execute(query, (room,))
+            if row[0] not in self._hidden
         ]
 
     def older_than(self, unix_time: float) -> list[str]:
@@ -175,48 +160,108 @@ class Store:
             found for (found,) in self._db.execute("SELECT id FROM lectures WHERE updated < ?", (unix_time,))
         ]
 
-    def _connect(self, mode: str, writable: bool) -> None:
-        self._db = sqlite3.connect(f"{self._path.absolute().as_uri()}?{mode}", uri=True, timeout=0.5)
-        try:
-            self._prepare(writable)
-        except BaseException:
-            self._db.close()
-            raise
+    def _save(self, row: Row) -> None:
+        match row:
+            case RoomRow(room, last_seq, current, paused, is_copy):
+                self._db.execute(
+                    "REPLACE INTO rooms VALUES "
+                    "(?1, max(?2, coalesce((SELECT last_seq FROM rooms WHERE room = ?1), 0)), ?3, ?4, ?5)",
+                    (room, last_seq, current, paused, is_copy),
+                )
+                self._db.execute(
+                    "UPDATE lectures SET ended = 1 WHERE NOT ended AND room = ? AND id IS NOT ?",
+                    (room, current),
+                )
+            case LectureRow(room, lecture, seconds, updated):
+                self._db.execute(
+                    f"REPLACE INTO lectures ({_LECTURE}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    (
+                        *(room, lecture.id, lecture.name, lecture.started),
+                        *(lecture.first_seq, lecture.ended, seconds, updated),
+                    ),
+                )
+            case FinalRow(identity, final):
+                self._db.execute(
+                    "REPLACE INTO finals VALUES (?, ?, ?)", (identity, final.seq, encode(final).decode())
+                )
 
-    def _prepare(self, writable: bool) -> None:
-        (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > SCHEMA_VERSION:
+
+def _open_for_writing(path: Path) -> sqlite3.Connection:
+    if not path.exists():
+        path.touch(0o600)
+    database, version = _connect(path, "mode=rw", _PRAGMAS)
+    try:
+        database.execute("PRAGMA journal_mode=WAL")
+        if version < len(migrations.STEPS):
+            if version:
+                copies.back_up(database, path, version)
+            migrations.migrate(database, version)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def _open_for_reading(path: Path) -> sqlite3.Connection:
+    if path.exists():
+        try:
+            database, version = _connect(path, "mode=ro")
+        except sqlite3.OperationalError as error:
+            if is_locked(error):
+                raise
+            # On a full or read-only disk SQLite cannot make the journal's index, so nobody is writing.
+            # Exclusive mode keeps that index in memory; `immutable` would ignore the journal altogether.
+            journal = Path(f"{path}-wal")
+            mode = "mode=ro&vfs=unix-none" if journal.exists() and journal.stat().st_size else "immutable=1"
+            database, version = _connect(path, mode, "PRAGMA locking_mode=EXCLUSIVE")
+        if version:
+            return database
+        database.close()
+    empty = sqlite3.connect(":memory:")
+    migrations.migrate(empty, 0)
+    return empty
+
+
+def _connect(path: Path, mode: str, pragmas: str = "") -> tuple[sqlite3.Connection, int]:
+    """Return a connection to a transcript store, and the version of its schema."""
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, timeout=_BUSY_TIMEOUT_S)
+    try:
+        database.executescript(pragmas)
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > len(migrations.STEPS):
             raise CaptiondError(
-                f"{self._path} was written by a newer captiond (schema {version}; this one knows "
-                f"{SCHEMA_VERSION}). Upgrade captiond, or choose another --data-dir."
+                f"{path} was written by a newer captiond (schema {version}; this one knows "
+                f"{len(migrations.STEPS)}). Upgrade captiond, or choose another --data-dir."
             )
-        tables = {name for (name,) in self._db.execute("SELECT name FROM sqlite_master")}
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
         if (version or tables) and not (version and {"rooms", "lectures", "finals"} <= tables):
             raise CorruptStoreError("it has not the tables of a transcript store")
-        if writable:
-            # A commit then outlives the process without waiting for the disk.
-            self._db.executescript(
-                "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON"
-            )
-            if version == 0:
-                self._db.executescript(_SCHEMA)
+    except BaseException:
+        database.close()
+        raise
+    return database, version
 
 
-def _columns(row: Row) -> tuple[str, tuple[Any, ...]]:
-    match row:
-        case RoomRow():
-            return "rooms", (row.room, row.last_seq, row.lecture, row.paused)
-        case LectureRow(room, about, seconds, updated):
-            values = (
-                room,
-                about.id,
-                about.name,
-                about.started,
-                about.first_seq,
-                about.ended,
-                seconds,
-                updated,
-            )
-            return f"lectures ({_LECTURE})", values
-        case FinalRow(lecture, final):
-            return "finals", (lecture, final.seq, encode(final).decode())
+def _delete(database: sqlite3.Connection, lectures: Collection[str]) -> None:
+    with database:
+        database.executemany("DELETE FROM finals WHERE lecture = ?", zip(lectures))
+        database.executemany("DELETE FROM lectures WHERE id = ?", zip(lectures))
+
+
+def _delete_from_backup(backup: Path, lectures: Collection[str]) -> None:
+    """A backup goes altogether once it is empty, or too damaged to be changed."""
+    try:
+        database, version = _connect(backup, "mode=rw", _PRAGMAS)
+        with closing(database):
+            if version:
+                _delete(database, lectures)
+                if database.execute("SELECT 1 FROM lectures").fetchone():
+                    return
+    except sqlite3.Error as error:
+        if not is_corruption(error):
+            raise
+    copies.remove(backup)
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

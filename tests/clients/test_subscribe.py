@@ -53,9 +53,9 @@ async def test_follows_a_real_daemon_through_a_crash(tmp_path):
         async with daemon.viewer() as witness:
             for _ in range(8):  # more than a newcomer is sent
                 await daemon.say("two")
-            await witness.next("final", seq=9)
-        missed = [await read_on(lambda event: isinstance(event, Final)) for _ in range(8)]
-    assert numbers([first, *missed]) == list(range(1, 10))
+            await witness.next("final", seq=10)  # The restart is a gap.
+        missed = [await read_on(lambda event: isinstance(event, Final)) for _ in range(9)]
+    assert numbers([first, *missed]) == list(range(1, 11))
 
 
 async def test_resumes_with_no_gap_or_repeat():

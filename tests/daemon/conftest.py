@@ -7,12 +7,6 @@ from tests.support.mosquitto import Mosquitto
 from tests.support.pulse import PulseAudio
 
 
-@pytest.fixture(autouse=True)
-def patient_pipe(monkeypatch):
-    """On a busy machine, the time between two writes must not pass for a stall, which ends a caption."""
-    monkeypatch.setenv("SCRIPTED_STALL_S", "600")
-
-
 @pytest.fixture
 def export(tmp_path):
     """Run `captiond export` on the data folder of a `Daemon(tmp_path)`; return status, output and errors."""

@@ -124,10 +124,19 @@ class Stream:
         return self.finish()
 
 
+def wait_while_exists(variable):
+    while variable in os.environ and Path(os.environ[variable]).exists():
+        time.sleep(0.02)
+
+
+def held(write):
+    """The disk stalls as long as the file named by SCRIPTED_DISK_HOLD exists."""
+    return lambda *arguments: wait_while_exists("SCRIPTED_DISK_HOLD") or write(*arguments)
+
+
 def load_recogniser(options, *, live=True, languages=()):
     """Loading lasts as long as the file named by SCRIPTED_HOLD exists."""
-    while "SCRIPTED_HOLD" in os.environ and Path(os.environ["SCRIPTED_HOLD"]).exists():
-        time.sleep(0.02)
+    wait_while_exists("SCRIPTED_HOLD")
     print(f"scripted: {options}", file=sys.stderr, flush=True)
     stream = partial(Stream, default=options.language or "en")
     return types.SimpleNamespace(name="scripted", description="scripted", stream=stream)
@@ -140,12 +149,14 @@ def wall_clock(real=time.time):
 
 if __name__ == "__main__":
     from captiond.cli import main
+    from captiond.daemon.audio.sources import pipe
+    from captiond.daemon.storage.store import Store
 
-    if "SCRIPTED_STALL_S" in os.environ:
-        from captiond.daemon.audio.sources import pipe
-
-        assert pipe._STALL_SECONDS
-        pipe._STALL_SECONDS = float(os.environ["SCRIPTED_STALL_S"])
+    # On a busy machine, the time between two writes must not pass for a stall, which makes a gap.
+    assert pipe._STALL_SECONDS
+    pipe._STALL_SECONDS = float(os.getenv("SCRIPTED_STALL_S", "600"))
+    if "SCRIPTED_DISK_HOLD" in os.environ:
+        os.fsync, Store.save = held(os.fsync), held(Store.save)
     if "SCRIPTED_CLOCK" in os.environ:
         time.time = wall_clock
     sys.modules["captiond.streaming.recogniser"] = sys.modules[__name__]

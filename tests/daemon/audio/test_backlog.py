@@ -42,7 +42,7 @@ def test_shedding_makes_one_gap_and_keeps_markers():
     backlog.push(zeros(3), 0, can_wait=False)
     backlog.put(marker)
     backlog.shed()
-    assert [backlog.take(), backlog.take()] == [Skip(3 * RATE, lost=True), marker]
+    assert [backlog.take(), backlog.take()] == [Skip(3 * RATE, "dropped"), marker]
 
 
 @pytest.mark.parametrize(

@@ -59,8 +59,9 @@ async def test_three_services_through_a_pause_and_a_crash(tmp_path, settings_fil
                 await again.command("remove-meeting", output=(await shown(again, kind="teams"))["id"])
                 await daemon.say("five", finish=False)
                 await viewer.next("partial", text="five")
-    assert " ".join(teams.texts) == f"one two {note} three four"
-    assert " ".join(zoom.texts) == f"one two {note} three four five"
+    gap = next(text for text in zoom.texts if "not captioned" in text)
+    assert " ".join(teams.texts) == f"one two {note} three {gap} four"
+    assert " ".join(zoom.texts) == f"one two {note} three {gap} four five"
     assert " ".join(youtube.texts) == " ".join(zoom.texts).replace("<br>", "< br>")
     assert [post.seq for post in zoom.tried] == list(range(41, 41 + len(zoom.taken)))
     assert [post.seq for post in youtube.tried] == list(range(1, 1 + len(youtube.taken)))

@@ -49,7 +49,10 @@ async def test_the_broker_gets_what_viewers_get_and_retains_no_caption(tmp_path,
 
 
 async def test_staff_learn_of_a_lost_microphone_a_hung_recogniser_and_a_dead_daemon(tmp_path, broker):
-    async with broker.subscriber(STATUS) as heard, Daemon(tmp_path, *broker.flags) as daemon:
+    async with (
+        broker.subscriber(STATUS) as heard,
+        Daemon(tmp_path, *broker.flags, env={"SCRIPTED_STALL_S": 2.5}) as daemon,
+    ):
         await daemon.send(bytes(2 * 16_000 * 6))
         await heard.next(STATUS, state="no-audio")
         await daemon.say("one hang")
@@ -81,13 +84,13 @@ async def test_finals_missed_across_an_outage_a_restart_and_a_new_lecture_are_se
                 await console.command("note", text=f"note {number}")
             await broker.start()
             async with broker.subscriber(**session) as after:
-                await after.next(FINAL, seq=MAX_QUEUED + 22)
-    assert [final["seq"] for final in after.bodies("final")] == list(range(2, MAX_QUEUED + 23))
+                await after.next(FINAL, seq=MAX_QUEUED + 23)
+    assert [final["seq"] for final in after.bodies("final")] == list(range(2, MAX_QUEUED + 24))
     assert after.bodies("final")[0]["text"] == "too"
     order = [
         m.body.get("name", m.body.get("seq")) for m in after.seen if m.topic.endswith(("final", "lecture"))
     ]
-    assert order[:4] == ["", 2, "Second", 3]
+    assert order[:5] == ["", 2, 3, "Second", 4]  # The third is the restart's gap.
 
 
 def lasting():

@@ -82,8 +82,8 @@ async def test_a_killed_daemon_and_a_restarted_relay(tmp_path, broker):
         await daemon.stop(signal.SIGKILL)
         await relay.start()
         # The relay has no text now, and nobody to ask: the viewer is told, and keeps its place.
-        async with relay.viewer(after=301, lecture=first.seen[0]["lecture"]["id"]) as second:
-            assert (second.seen[0]["last_seq"], second.seen[-1]["state"]) == (301, "offline")
+        async with relay.viewer(after=302, lecture=first.seen[0]["lecture"]["id"]) as second:
+            assert (second.seen[0]["last_seq"], second.seen[-1]["state"]) == (302, "offline")
             assert (await relay.get("v1/rooms/main/transcript.txt")).status_code == 503
             await daemon.start()
             await both_hear(daemon, "three", second)
@@ -93,7 +93,7 @@ async def test_a_killed_daemon_and_a_restarted_relay(tmp_path, broker):
             await second.next("status", state="offline")
             await daemon.start()
             await both_hear(daemon, "four", second)
-            assert [final["seq"] for final in second.finals] == [302, 303, 304]
+            assert [final["seq"] for final in second.finals] == [*range(303, 308)]  # Each start is a gap.
             assert await relay.stop() == 0
             assert await second.closed() == 1001
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in relay.log.splitlines()}

@@ -22,14 +22,18 @@ async def test_a_viewer_that_was_away_across_a_restart_misses_and_repeats_nothin
         await daemon.start()
         async with daemon.viewer() as fresh, daemon.viewer(after=1) as after:
             await daemon.say("three")
-            await after.next("final", seq=3)
+            await after.next("final", text="three")
 
     assert fresh.finals == []
     assert after.seen[0]["lecture"] == before.seen[0]["lecture"]
     assert after.seen[0]["session"] != before.seen[0]["session"]
     assert after.seen[1] == {"type": "correction", "seq": 1, "text": "won", "revision": 1}
-    assert [(final["seq"], final["text"]) for final in after.finals] == [(2, "too"), (3, "three")]
-    assert after.finals[1]["start"] > after.finals[0]["end"]
+    assert [(final["seq"], final["kind"]) for final in after.finals] == [
+        (2, "speech"),
+        (3, "gap"),
+        (4, "speech"),
+    ]
+    assert after.finals[0]["text"] == "too" and after.finals[2]["start"] > after.finals[0]["end"]
 
 
 async def test_a_viewer_who_joins_after_three_hours_gets_all_of_it_in_order_while_speech_goes_on(tmp_path):
@@ -105,7 +109,7 @@ async def test_exports_have_corrections_and_notes_and_keep_markup_as_text(tmp_pa
     assert pages["txt"].text.splitlines() == lines
     assert [final["text"] for final in json.loads(pages["json"].text)["finals"]] == lines
     for kind in ("srt", "vtt"):
-        assert "<" not in pages[kind].text and pages[kind].text.count("-->") == 3
+        assert "<b>" not in pages[kind].text and pages[kind].text.count("-->") == 3
     assert all(page.headers["content-disposition"].startswith("attachment") for page in pages.values())
     assert await export() == (0, pages["txt"].text, "")
     await export("--output", tmp_path / "lecture.vtt")

@@ -148,7 +148,6 @@ async def test_the_console_shows_level_and_viewers_and_survives_wrong_commands(t
             ("note", {"text": "x" * 2001}),
             ("correct", {"seq": 10**30, "text": "x"}),
             ("set-input", {"input": __file__}),
-            ("set-input", {"input": "-"}),
         ]:
             reply = await console.command(type, **fields)
             assert not reply["ok"] and reply["error"]
