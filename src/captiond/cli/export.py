@@ -2,17 +2,19 @@
 
 import os
 import sqlite3
+import stat
 import sys
 from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast, get_args
 
+import msgspec
 from cyclopts import Parameter
 
 from captiond.daemon.settings.serve import load_settings
-from captiond.daemon.storage.data_folder import lock
-from captiond.daemon.storage.store import FILE_NAME, Store, Summary
+from captiond.daemon.storage.data_folder import lock, write_atomically
+from captiond.daemon.storage.store import FILE_NAME, Store, Summary, is_locked
 from captiond.daemon.web.downloads import transcript
 from captiond.errors import CaptiondError, UsageError
 from captiond.formats import Format
@@ -25,6 +27,7 @@ def export(
     room: str | None = None,
     format: Format | None = None,
     output: Path | None = None,
+    overwrite: bool = False,
     list_: Annotated[bool, Parameter(name="--list")] = False,
     delete: bool = False,
     config: Path | None = None,
@@ -35,8 +38,9 @@ def export(
     Args:
         lecture: Its id or name, from --list. By default, the latest that has any text.
         room: Look only at this room's lectures.
-        format: By default that of the output's name, or else txt.
+        format: By default that of the output's name, or else txt. A list is txt or json.
         output: Write to this file instead of printing.
+        overwrite: Replace that file if it exists.
         list_: List the lectures, newest first.
         delete: Delete the lecture, which must be named, for good.
         config: The daemon's settings file, if that names the data folder.
@@ -44,23 +48,29 @@ def export(
     """
     if delete and (lecture is None or list_):
         raise UsageError("--delete takes one lecture's id; `captiond export --list` shows them.")
+    format = format or _format_of(output)
+    if list_ and format not in ("txt", "json"):
+        raise UsageError(f"A list of lectures cannot be {format}; give --format txt or json.")
     path = load_settings(config, {"data_dir": data_dir}).data_dir / FILE_NAME
     try:
         if not path.exists():
             raise CaptiondError(f"There are no transcripts in {path.parent}; check --data-dir.")
-        with closing(Store(path, writable=delete)) as store:
-            lectures = store.summaries(room)
+        with closing(Store(path, writable=False)) as store:
+            lectures = [one for one in store.summaries() if room in (None, one.room)]
+            if delete:
+                return _delete(store, _choose(lectures, lecture), path)
             if list_:
-                _show(lectures)
-            elif delete:
-                _delete(store, _choose(lectures, lecture), path.parent)
+                content = msgspec.json.encode(lectures) + b"\n" if format == "json" else _table(lectures)
             else:
-                finals = store.finals(_choose(lectures, lecture).id)
-                _write(transcript(finals, format or _format_of(output)), output)
-    except BrokenPipeError:
-        raise
+                content = transcript(store.finals(_choose(lectures, lecture).id), format)
     except (sqlite3.Error, OSError) as error:
-        raise CaptiondError(f"Cannot use {path}: {error}. Check --data-dir, and your right to it.") from None
+        remedy = (
+            "Close the program that has it open"
+            if is_locked(error)
+            else "Check --data-dir, and your right to it"
+        )
+        raise CaptiondError(f"Cannot use {path}: {error}. {remedy}.") from None
+    return _write(content, output, overwrite)
 
 
 def _choose(lectures: list[Summary], wanted: str | None) -> Summary:
@@ -72,43 +82,55 @@ def _choose(lectures: list[Summary], wanted: str | None) -> Summary:
     return found[0]
 
 
-def _show(lectures: list[Summary]) -> None:
+def _table(lectures: list[Summary]) -> bytes:
     width = max(map(len, ["ROOM", *(one.room for one in lectures)]))
-    print(f"{'ID':12}  {'ROOM':{width}}  {'STARTED':16}  {'LENGTH':>8}  CAPTIONS  NAME")
+    lines = [f"{'ID':12}  {'ROOM':{width}}  {'STARTED':16}  {'LENGTH':>8}  CAPTIONS  NAME\n"]
     for one in lectures:
         started = datetime.fromisoformat(one.started).astimezone()
         length = str(timedelta(seconds=round(one.seconds)))
-        print(
+        lines.append(
             f"{one.id}  {one.room:{width}}  {started:%Y-%m-%d %H:%M}  {length:>8}  "
-            f"{one.captions:8}  {one.name}"
+            f"{one.captions:8}  {one.name}\n"
         )
+    return "".join(lines).encode()
 
 
-def _delete(store: Store, lecture: Summary, folder: Path) -> None:
+def _delete(store: Store, lecture: Summary, path: Path) -> None:
     room = store.room(lecture.room)
     if room and room.lecture == lecture.id:
         try:
-            if (held := lock(folder)) is not None:
+            if (held := lock(path.parent)) is not None:
                 os.close(held)
         except CaptiondError:
             raise CaptiondError(
                 "The daemon is still showing that lecture. Delete it from the console, or stop the daemon."
             ) from None
-    store.delete([lecture.id])
+    with closing(Store(path)) as writable:
+        writable.delete([lecture.id])
     print(f"Deleted {lecture.id}, with {lecture.captions} captions.", file=sys.stderr)
 
 
 def _format_of(output: Path | None) -> Format:
-    by_suffix: dict[str, Format] = {".srt": "srt", ".vtt": "vtt", ".json": "json"}
-    return by_suffix.get(output.suffix.lower(), "txt") if output else "txt"
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    if suffix and suffix not in get_args(Format):
+        known = ", ".join(get_args(Format))
+        raise UsageError(
+            f"Transcripts cannot be written as .{suffix}; end the name in one of {known}, or give --format."
+        )
+    return cast(Format, suffix or "txt")
 
 
-def _write(content: bytes, output: Path | None) -> None:
+def _write(content: bytes, output: Path | None, overwrite: bool) -> None:
     if output is None:
         sys.stdout.buffer.write(content)
         sys.stdout.flush()
         return
     try:
-        output.write_bytes(content)
+        if not output.is_file():
+            output.write_bytes(content)
+        elif overwrite:
+            write_atomically(output.resolve(), content, stat.S_IMODE(output.stat().st_mode))
+        elif output.read_bytes() != content:
+            raise CaptiondError(f"{output} exists, and differs. Choose another --output, or add --overwrite.")
     except OSError as error:
         raise CaptiondError(f"Cannot write {output}: {error.strerror}. Choose another --output.") from None

@@ -1,0 +1,54 @@
+"""`captiond export`, on the first release's data folder."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from captiond.cli.export import export
+from captiond.errors import CaptiondError, UsageError
+from tests.support.first_release import DATA, FIRST_LECTURE
+
+TEXT = "One, two.\nsecret\n"
+
+
+@pytest.fixture
+def data_dir(tmp_path):
+    return shutil.copytree(DATA, tmp_path / "data")
+
+
+def test_an_edited_file_is_replaced_only_when_asked(tmp_path, data_dir):
+    output = tmp_path / "week 1.txt"
+    for _ in range(2):
+        export(FIRST_LECTURE, output=output, data_dir=data_dir)
+    output.write_text("Edited.")
+    with pytest.raises(CaptiondError, match="--overwrite"):
+        export(FIRST_LECTURE, output=output, data_dir=data_dir)
+    assert output.read_text() == "Edited."
+    export(FIRST_LECTURE, output=output, overwrite=True, data_dir=data_dir)
+    assert output.read_text() == TEXT
+
+
+def test_a_format_is_given_or_refused(tmp_path, data_dir):
+    with pytest.raises(UsageError, match=r"\.odt"):
+        export(output=tmp_path / "week 1.odt", data_dir=data_dir)
+    with pytest.raises(UsageError, match="cannot be srt"):
+        export(list_=True, format="srt", data_dir=data_dir)
+    assert list(tmp_path.iterdir()) == [data_dir]
+    export(list_=True, room="main", output=tmp_path / "list.json", data_dir=data_dir)
+    listed = json.loads((tmp_path / "list.json").read_bytes())
+    assert [(one["name"], one["captions"]) for one in listed] == [("Wärmelehre 2", 2), ("Wärmelehre 1", 2)]
+
+
+@pytest.mark.parametrize(("argument", "expected"), [("--list", "Wärmelehre 1"), ("Wärmelehre 1", TEXT)])
+def test_an_ascii_locale_changes_nothing(data_dir, argument, expected):
+    result = subprocess.run(
+        [sys.executable, "-m", "captiond", "export", argument, "--data-dir", data_dir],
+        env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert result.returncode == 0 and expected in result.stdout
