@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from captiond.daemon.outputs.mqtt.settings import MqttSettings, merge_layers, nest_flags
 from captiond.daemon.settings.site import ROOM_NAME, SiteSettings
-from captiond.daemon.settings.validation import check, read_toml
+from captiond.daemon.settings.validation import Layer, fields_of, read_toml
 from captiond.errors import UsageError
 
 _Names = Annotated[
@@ -27,10 +27,11 @@ def load_relay_settings(config: Path | None, flags: Mapping[str, Any]) -> RelayS
     Raises:
         UsageError: The file cannot be read, or a key or value is wrong.
     """
-    kinds: dict[type, tuple[str, ...]] = {RelaySettings: RelaySettings.__struct_fields__}
-    given = nest_flags({key: value for key, value in flags.items() if value is not None})
-    given = check(given, kinds, "The flags and CAPTIOND_* variables", Path())
-    written = check(read_toml(config), kinds, str(config), config.absolute().parent) if config else {}
+    keys = fields_of(RelaySettings) | {"mqtt": dict}
+    given = Layer(None, keys).check(
+        nest_flags({key: value for key, value in flags.items() if value is not None})
+    )
+    written = Layer(config, keys).check(read_toml(config)) if config else {}
     mqtt = merge_layers(written, given)
     if mqtt is None:
         raise UsageError("A relay needs a broker to follow; give --mqtt mqtt://HOST:PORT.")

@@ -14,14 +14,15 @@ from captiond.daemon.audio.sources import is_file
 from captiond.daemon.outputs.meetings.links import read_link
 from captiond.daemon.outputs.mqtt.settings import MqttSettings, merge_layers, nest_flags
 from captiond.daemon.settings.site import ROOM_NAME, SiteSettings
-from captiond.daemon.settings.validation import check, read_toml, resolve
+from captiond.daemon.settings.validation import Layer, fields_of, read_toml
 from captiond.errors import UsageError
 from captiond.streaming.options import RecognitionOptions
 
 # The input of a room that takes audio only from its audio socket.
 REMOTE = "remote"
 
-_Name = Annotated[str, Meta(pattern=ROOM_NAME, description="up to 64 letters, digits, dots, dashes or _")]
+_NAME_RULE = "up to 64 letters, digits, dots, dashes or _"
+_Name = Annotated[str, Meta(pattern=ROOM_NAME, description=_NAME_RULE)]
 _Code = Annotated[str, Meta(pattern=r"^([A-Za-z0-9][ -]?){6,64}\Z", description="6 to 64 letters or digits")]
 _Language = Annotated[str, Meta(pattern=r"^[a-z]{2,3}-[A-Za-z]{2,4}\Z", description='like "en-US"')]
 _Spoken = Annotated[
@@ -55,21 +56,22 @@ class Settings(SiteSettings, frozen=True, kw_only=True):
     recognition: RecognitionOptions = RecognitionOptions()
 
 
-class _Shorthands(Struct, frozen=True):
-    lan: bool = False
-    room: _Name | None = None
-
-
 # At the top level, `language` is the recogniser's: the default of every room, and so of none in particular.
 _ROOM_KEYS = tuple(key for key in RoomSettings.__struct_fields__ if key != "language")
 _RECOGNITION_KEYS = tuple(f.name for f in dataclasses.fields(RecognitionOptions) if f.name not in _ROOM_KEYS)
 _OWN_KEYS = tuple(key for key in Settings.__struct_fields__ if key != "recognition")
-# The top level of the file is flat, like the flags: each key belongs to one of these.
-_KINDS: dict[type, tuple[str, ...]] = {
-    Settings: _OWN_KEYS,
-    RoomSettings: _ROOM_KEYS,
-    RecognitionOptions: _RECOGNITION_KEYS,
-    _Shorthands: _Shorthands.__struct_fields__,
+# The top level of the file is flat, like the flags.
+_TOP_LEVEL = {
+    **fields_of(Settings, _OWN_KEYS),
+    **fields_of(RoomSettings, _ROOM_KEYS),
+    **fields_of(RecognitionOptions, _RECOGNITION_KEYS),
+    "lan": bool,
+    "room": _Name,
+    # Tables stay dictionaries, so that layers of settings can still be merged.
+    "mqtt": dict,
+    "rooms": Annotated[
+        dict[_Name, dict[str, Any]], Meta(description=f"tables like [rooms.hall], named by {_NAME_RULE}")
+    ],
 }
 
 
@@ -80,8 +82,8 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
         UsageError: The file cannot be read, or a key or value is wrong.
     """
     given = {key: value for key, value in (flags or {}).items() if value is not None}
-    given = _layer(nest_flags(given), "The flags and CAPTIOND_* variables", Path())
-    written = _layer(read_toml(config), str(config), config.absolute().parent) if config else {}
+    given = _layer(nest_flags(given), None)
+    written = _layer(read_toml(config), config) if config else {}
     merged: dict[str, Any] = written | given | {"mqtt": merge_layers(written, given)}
     rooms = _rooms(merged.get("rooms", {}), merged.get("room"), written, given)
     glossary = next((room.glossary for room in rooms.values() if room.glossary), None)
@@ -105,20 +107,21 @@ def reloaded(running: Settings, new: Settings) -> tuple[Settings, list[str]]:
     return replace(new, **{key: getattr(running, key) for key in [*keys, "recognition"]}), late
 
 
-def _layer(table: dict[str, Any], where: str, folder: Path) -> dict[str, Any]:
+def _layer(table: dict[str, Any], file: Path | None) -> dict[str, Any]:
     """Check one source of settings, and return its values with their types and with whole paths."""
-    values = check(table, _KINDS, where, folder)
-    if values.pop("lan", False):
-        values.setdefault("host", "0.0.0.0")
-    elif "lan" in table:
-        values.setdefault("host", "127.0.0.1")
-    for room in (values, *values.get("rooms", {}).values()):
-        name = room.get("input")
-        if name not in (None, REMOTE) and is_file(name):
-            room["input"] = str(resolve(name, folder))
+    layer = Layer(file, _TOP_LEVEL)
+    values = layer.check(table)
+    rooms = values.get("rooms", {})
+    for name, room in rooms.items():
+        rooms[name] = layer.check(room, RoomSettings, f"rooms.{name}.")
+    if "lan" in values:
+        values.setdefault("host", "0.0.0.0" if values.pop("lan") else "127.0.0.1")
+    for room in (values, *rooms.values()):
+        if room.get("input", REMOTE) != REMOTE and is_file(room["input"]):
+            room["input"] = str(layer.resolve(room["input"]))
     # A hub id looks like a relative path, so it is one only if the folder is there.
-    if (model := values.get("model")) and folder.is_absolute() and os.path.isdir(resolve(model, folder)):  # noqa: PTH112
-        values["model"] = str(resolve(model, folder))
+    if (model := values.get("model")) and file and os.path.isdir(layer.resolve(model)):  # noqa: PTH112
+        values["model"] = str(layer.resolve(model))
     return values
 
 

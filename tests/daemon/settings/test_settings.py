@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from captiond.daemon.settings.serve import _KINDS, Settings, load_settings
+from captiond.daemon.settings.serve import _TOP_LEVEL, Settings, load_settings
 from captiond.errors import UsageError
 from tests.support.daemon import Daemon
 from tests.support.scripted import speech
 
 EXAMPLE = files("captiond.config") / "captiond.example.toml"
-KEYS = sorted(key for keys in _KINDS.values() for key in keys)
+KEYS = sorted(_TOP_LEVEL)
 
 
 def test_the_example_shows_the_defaults_and_every_commented_line_works(tmp_path):
@@ -47,8 +47,12 @@ def test_it_reads_as_people_save_it(tmp_path, encoding):
         ("port = '80'", "`port` must be a whole number, not text"),
         ("port = 70000", "`port` must be a whole number <= 65535"),
         ("latency = 'balenced'", "the nearest is `balanced`"),
-        ("[rooms.'a b']", "`rooms.a b` must be up to 64 letters"),
-        ("[[rooms]]", "`rooms` must be a table"),
+        ("[rooms.'a b']", "named by up to 64 letters"),
+        ("[[rooms]]", "`rooms` must be tables like [rooms.hall]"),
+        ("mqtt = 'mqtt://broker'", "`mqtt` must be a table, not text"),
+        ("data_dir = 7", "`data_dir` must be a path in quotes"),
+        ("[rooms.a]\nchannel = 'left'", "`rooms.a.channel` must be a whole number, not text"),
+        ("allowed_hosts = [1]", "`allowed_hosts` must be text in quotes, not a whole number."),
         ("code = 'abc'", "`code` must be 6 to 64"),
         ("code = 'abcdef'\n[rooms.a]\n[rooms.b]", "would open every room"),
         ("input = '-'\n[rooms.a]\n[rooms.b]", "standard input"),
