@@ -3,20 +3,21 @@
 import asyncio
 import logging
 import math
-import random
 import secrets
 import socket
 import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import aiomqtt
+from paho.mqtt.client import MQTTMessage
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from captiond.backoff import Backoff
 from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
 from captiond.daemon.threads import in_thread
@@ -42,7 +43,7 @@ class TopicDenied(aiomqtt.MqttError):
     """The broker is there, but will not take or give a topic."""
 
 
-class Connection(aiomqtt.Client):
+class Connection:
     """Good for one connection. It speaks MQTT 5, in which a broker says so when it drops a message."""
 
     def __init__(
@@ -50,7 +51,7 @@ class Connection(aiomqtt.Client):
     ) -> None:
         limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
         limits.MaximumPacketSize = MAX_MESSAGE_BYTES + 1024  # Larger ones never leave the broker.
-        super().__init__(
+        self._mqtt = aiomqtt.Client(
             broker.host,
             broker.port,
             username=broker.username,
@@ -61,104 +62,109 @@ class Connection(aiomqtt.Client):
             protocol=aiomqtt.ProtocolVersion.V5,
             properties=limits,
             keepalive=_KEEPALIVE_S,
-            timeout=math.inf,  # Its own timeouts can swallow a cancellation on Python 3.11.
+            timeout=_PATIENCE_S,
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
             logger=_library_log,
         )
-        self._receive, self._received = receive, 0
-        self._verdict: ReasonCode | None = None
-        for outcome in (self._connected, self._disconnected):
-            outcome.add_done_callback(_retrieve)
+        self._loop = asyncio.get_running_loop()
+        self._connected: asyncio.Future[None] = self._loop.create_future()
+        self._session: asyncio.Task[None]
+        self._receive, self._received, self._reading = receive, 0, False
+        self._refusal: ReasonCode | None = None
+        # aiomqtt discards the broker's refusal of a message, and cannot drop a connection so that the will
+        # is published. Both are in the public API of the paho client inside it, which it does not expose.
+        self._paho = self._mqtt._client
+        self._confirm = cast(Callable[..., None], self._paho.on_publish)
+        self._paho.on_publish = self._note_answer
+        self._paho.on_message = self._deliver
+        self._paho.on_socket_register_write = self._write_soon
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
-        """Leaving by an exception cuts the line without a word, so that the broker publishes the will."""
-        opening = asyncio.create_task(self.__aenter__())
+        """Leaving by an exception cuts the connection without a word, so that the will is published."""
+        # Never cancelled: a thread may still be connecting, and can only be cut off when it has done.
+        self._session = asyncio.create_task(self._stay_connected())
+        self._session.add_done_callback(_retrieve)
         try:
-            async with asyncio.timeout(2 * _PATIENCE_S):
-                while not (await asyncio.wait([opening], timeout=0.1))[0]:
-                    if self._misc_task and self._client.socket() is None:
-                        raise ConnectionResetError(0, "it hung up")
-            opening.result()
-            yield
-            async with asyncio.timeout(_PATIENCE_S):
-                await self.__aexit__(None, None, None)
-        finally:
-            self._cut()
-            # A thread may still be connecting: it cannot be stopped, only cut when it has done.
+            await asyncio.wait([self._connected, self._session], return_when=asyncio.FIRST_COMPLETED)
             if not self._connected.done():
-                self._connected.set_exception(ConnectionAbortedError())
-                _retrieve(self._connected)
-            opening.add_done_callback(_retrieve)
-            opening.add_done_callback(lambda _: self._cut())
+                self._session.result()
+            yield
+            self._paho.disconnect()
+            await asyncio.wait([self._session], timeout=_PATIENCE_S)
+        finally:
+            self._connected.cancel()
+            self._cut()
 
     async def lost(self) -> None:
         """Wait for the connection to end, and raise."""
-        await asyncio.wait([self._disconnected])
+        await asyncio.wait([self._session])
         raise ConnectionResetError(0, "the connection was lost")
 
     async def send(self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False) -> None:
         """Return once the broker has the message. One call at a time; it may raise `TopicDenied`."""
-        self._verdict = None
-        async with asyncio.timeout(_PATIENCE_S):
-            await self.publish(topic, payload, qos, retain)
-        if self._verdict:
-            raise TopicDenied(f"it refuses {topic} ({self._verdict}). Check its access rules")
+        self._refusal = None
+        async with asyncio.timeout(_PATIENCE_S):  # aiomqtt's own can swallow a cancellation on Python 3.11.
+            await self._mqtt.publish(topic, payload, qos, retain, timeout=math.inf)
+        if self._refusal:
+            raise TopicDenied(f"it refuses {topic} ({self._refusal}). Check its access rules")
 
     def send_and_forget(self, topic: str, payload: bytes) -> None:
-        self._client.publish(topic, payload)
+        self._paho.publish(topic, payload)
 
     async def follow(self, topics: list[str], qos: int) -> None:
         async with asyncio.timeout(_PATIENCE_S):
-            verdicts = await self.subscribe([(topic, qos) for topic in topics])
-        for topic, verdict in zip(topics, verdicts, strict=False):
-            if isinstance(verdict, ReasonCode) and verdict.is_failure:
-                raise TopicDenied(f"it refuses {topic} ({verdict}). Check its access rules")
+            answers = await self._mqtt.subscribe([(topic, qos) for topic in topics], timeout=math.inf)
+        for topic, answer in zip(topics, answers, strict=False):
+            if isinstance(answer, ReasonCode) and answer.is_failure:
+                raise TopicDenied(f"it refuses {topic} ({answer}). Check its access rules")
+
+    async def _stay_connected(self) -> None:
+        try:
+            async with self._mqtt:
+                if self._connected.cancelled():
+                    self._cut()
+                else:
+                    self._connected.set_result(None)
+                await anext(self._mqtt.messages)  # `_deliver` takes every message, so this only raises.
+        finally:
+            self._cut()
 
     def _cut(self) -> None:
-        # The library has no way to drop a frozen broker, but it cleans up after an end of file.
-        if isinstance(line := self._client.socket(), socket.socket):
+        """The libraries clean up after an end of file."""
+        if isinstance(stream := self._paho.socket(), socket.socket):
             with suppress(OSError):
-                line.shutdown(socket.SHUT_RDWR)
+                socket.socket.shutdown(stream, socket.SHUT_RDWR)
 
-    def _on_message(self, client: Any, userdata: Any, message: Any) -> None:
-        # Straight to the receiver: the library's queue costs a task a message.
+    def _note_answer(self, client: Any, userdata: Any, mid: int, answer: ReasonCode, *rest: Any) -> None:
+        if answer.is_failure:
+            self._refusal = answer
+        self._confirm(client, userdata, mid, answer, *rest)
+
+    def _deliver(self, _client: Any, _userdata: Any, message: MQTTMessage) -> None:
         self._received += 1
         if self._receive:
-            self._receive(message.topic, message.payload, bool(message.retain))
+            self._receive(message.topic, bytes(message.payload), bool(message.retain))
+        if not self._reading:
+            self._reading = True
+            self._loop.call_soon(self._read_on)
 
-    def _on_publish(self, client: Any, userdata: Any, mid: int, reason_code: Any, properties: Any) -> None:
-        if reason_code.is_failure:
-            self._verdict = reason_code
-        super()._on_publish(client, userdata, mid, reason_code, properties)
-
-    def _on_socket_open(self, client: Any, userdata: Any, sock: Any) -> None:
-        # The library reads one message a turn of the loop, and turns are long while a crowd joins.
-        def read() -> None:
-            enough, before = self._received + _MESSAGES_A_TURN, -1
-            while before < self._received < enough or (client.socket() is sock and decrypted()):
+    def _read_on(self) -> None:
+        """aiomqtt reads one message a turn of the loop, and turns are long while a crowd joins."""
+        enough, before = self._received + _MESSAGES_A_TURN, -1
+        try:
+            while before < self._received < enough:
                 before = self._received
-                try:
-                    client.loop_read()
-                except Exception as error:  # noqa: BLE001 - the line is made again
-                    if not self._disconnected.done():
-                        self._disconnected.set_exception(error)
-                    return
+                self._paho.loop_read()
+        except Exception:  # noqa: BLE001 - a broker's malformed packet; the connection is made again
+            self._cut()
+        self._reading = False
 
-        def decrypted() -> bool:
-            return isinstance(sock, ssl.SSLSocket) and sock.pending() > 0
-
-        super()._on_socket_open(client, userdata, sock)
-        self._watch(sock, self._loop.add_reader, read)
-
-    def _on_socket_register_write(self, client: Any, userdata: Any, sock: Any) -> None:
-        self._watch(sock, self._loop.add_writer, client.loop_write)
-
-    def _watch(self, sock: Any, add: Callable[[int, Any], None], callback: Callable[[], object]) -> None:
-        # This happens a turn later, when the socket may be closed and its number a viewer's.
+    def _write_soon(self, _client: Any, _userdata: Any, stream: Any) -> None:
         def watch() -> None:
-            if (line := self._client.socket()) and line is sock:
-                add(line.fileno(), callback)
+            # This is a turn later, when the socket may be closed and its number a viewer's.
+            if (current := self._paho.socket()) and current is stream:
+                self._loop.add_writer(current.fileno(), self._paho.loop_write)
 
         self._loop.call_soon_threadsafe(watch)
 
@@ -172,9 +178,9 @@ class ReconnectingClient:
         self._settings, self._who, self._connection = settings, who, connection
         self._brief_stays = 0
 
-    async def keep(self, converse: Callable[[Connection], Awaitable[None]]) -> None:
-        """Run `converse` on each new connection, until it returns."""
-        pause_s = _FIRST_RETRY_S
+    async def keep(self, session: Callable[[Connection], Awaitable[None]]) -> None:
+        """Run `session` on each new connection, until it returns."""
+        backoff = Backoff(_FIRST_RETRY_S, _LAST_RETRY_S)
         while True:
             began = time.monotonic()
             try:
@@ -184,28 +190,28 @@ class ReconnectingClient:
                 self._report(str(error))
             else:
                 try:
-                    return await self._stay(broker, converse)
+                    return await self._run_session(broker, session)
                 except (aiomqtt.MqttError, OSError) as error:
                     self._brief_stays += self.up and isinstance(error, ConnectionResetError)
                     if time.monotonic() - began > 2 * _PATIENCE_S:
-                        pause_s, self._brief_stays = _FIRST_RETRY_S, 0
+                        backoff.reset()
+                        self._brief_stays = 0
                     hint = " Has another computer a room of this name?" if self._brief_stays > 3 else ""
                     self._report(_explain(broker, error) + hint)
                 finally:
                     self.up = False
-            await asyncio.sleep(random.uniform(pause_s / 2, pause_s))
-            pause_s = min(2 * pause_s, _LAST_RETRY_S)
+            await backoff.sleep()
 
     def works(self) -> None:
-        """For `converse` to say, once the broker has taken what matters."""
+        """For `session` to say, once the broker has taken what matters."""
         if self.trouble:
             log.info("%s: the MQTT broker is back.", self._who)
         self.trouble, self.up = "", True
 
-    async def _stay(self, broker: Broker, converse: Callable[[Connection], Awaitable[None]]) -> None:
+    async def _run_session(self, broker: Broker, session: Callable[[Connection], Awaitable[None]]) -> None:
         connection = self._connection(broker)
         async with connection.opened():
-            tasks = [asyncio.ensure_future(work) for work in (converse(connection), connection.lost())]
+            tasks = [asyncio.ensure_future(work) for work in (session(connection), connection.lost())]
             try:
                 await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
                 next(task for task in tasks if task.done()).result()
@@ -239,10 +245,12 @@ def _explain(broker: Broker, error: Exception) -> str:
         why = "it refuses the login. Check the username and password"
     elif isinstance(cause, ssl.SSLCertVerificationError):
         why = f"its certificate is not trusted ({cause.verify_message}). Check the host name and --mqtt-ca"
-    elif isinstance(cause, TimeoutError):
-        why = "it does not answer"
     else:
-        text = getattr(cause, "strerror", None) or cause
+        text = (
+            "it does not answer"
+            if isinstance(cause, TimeoutError)
+            else getattr(cause, "strerror", None) or cause
+        )
         why = f"{text}. Check that it runs, speaks MQTT 5, and that mqtt:// or mqtts:// suits the port"
     return f"No captions pass the MQTT broker at {broker}: {why}."
 

@@ -88,7 +88,7 @@ class MqttPublisher:
     async def run(self) -> None:
         self._leaving = False
         self._feed.watchers.append(self._announce_soon)
-        publishing = asyncio.create_task(self._client.keep(self._converse))
+        publishing = asyncio.create_task(self._client.keep(self._publish_all))
         obeying = asyncio.create_task(self._obey())
         try:
             await asyncio.shield(publishing)
@@ -118,7 +118,7 @@ class MqttPublisher:
         self._announce_at = 0.0
         self._work.set()
 
-    async def _converse(self, connection: Connection) -> None:
+    async def _publish_all(self, connection: Connection) -> None:
         self._behind = True
         self._refusals.clear()
         await self._introduce(connection)

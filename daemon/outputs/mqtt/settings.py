@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
 
+import truststore
 from msgspec import Meta, Struct
 
 from captiond.errors import UsageError
+from captiond.text_encoding import decode_text
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _Prefix = Annotated[
@@ -98,10 +100,10 @@ def _password(settings: MqttSettings) -> str | None:
     if settings.password_file is None:
         return settings.password
     try:
-        with settings.password_file.open(encoding="utf-8-sig") as file:
-            return file.readline(4096).rstrip("\n")
+        with settings.password_file.open("rb") as file:
+            return decode_text(file.read(4096)).text.partition("\n")[0].removesuffix("\r")
     except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", "it is not UTF-8 text")
+        cause = getattr(error, "strerror", error)
         raise UsageError(
             f"Cannot read the MQTT password from {settings.password_file}: {cause}. Check `password_file`."
         ) from None
@@ -112,7 +114,11 @@ def _tls(settings: MqttSettings) -> ssl.SSLContext:
         raise UsageError("`mqtt.key` needs `mqtt.cert` too.")
     reading = settings.ca
     try:
-        context = ssl.create_default_context(cafile=settings.ca)
+        context = (
+            ssl.create_default_context(cafile=settings.ca)
+            if settings.ca
+            else truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        )
         if reading := settings.cert:
             context.load_cert_chain(reading, settings.key, password="")
     except (OSError, ValueError) as error:
