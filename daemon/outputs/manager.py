@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from captiond.daemon.outputs.meetings.links import SERVICES, read_link
@@ -93,12 +94,20 @@ class OutputManager:
         await self._outputs.remove(*stale)
         for id_, (kind, url) in wanted.items():
             if id_ not in self._meetings:
-                self._meetings[id_] = kind(url, None, self._room, memory, removable=id_ in memory.pasted)
-                self._outputs.add(self._meetings[id_])
+                meeting = kind(url, None, self._room, memory, removable=id_ in memory.pasted)
+                meeting.label = self._free_label(kind.service)
+                self._meetings[id_] = meeting
+                self._outputs.add(meeting)
             self._meetings[id_].language = self._language
         # A link that is removed and pasted again must go on counting, so the latest counts outlive theirs.
         for id_ in [id_ for id_ in memory.posted if id_ not in wanted][:-MAX_PASTED]:
             del memory.posted[id_]
+
+    def _free_label(self, service: str) -> str:
+        """No part of a link may be shown, so the meetings of one service are told apart by number."""
+        taken = {meeting.label for meeting in self._meetings.values()}
+        labels = (f"{service} {number}" if number > 1 else service for number in count(1))
+        return next(label for label in labels if label not in taken)
 
     async def _let_links_lapse(self) -> None:
         while True:
@@ -108,8 +117,7 @@ class OutputManager:
 
 
 def _mqtt_output(room: OutputRoom, settings: MqttSettings, memory: OutputState) -> Output:
-    from captiond.daemon.outputs.mqtt.publisher import (
-        MqttPublisher,  # Most rooms have no broker, and start sooner without it.
-    )
+    # Most rooms have no broker, and start sooner without it.
+    from captiond.daemon.outputs.mqtt.publisher import MqttPublisher
 
     return MqttPublisher(room, settings, memory)

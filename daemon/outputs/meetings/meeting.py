@@ -5,22 +5,23 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import logging
-import random
 import ssl
 import time
 from abc import ABC, abstractmethod
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 from urllib.parse import urlsplit
 
+from captiond.backoff import Backoff
 from captiond.daemon.addresses import is_loopback
 from captiond.daemon.outputs.state import OutputState
 from captiond.daemon.outputs.types import OutputRoom, OutputStatus
 from captiond.daemon.threads import in_thread
-from captiond.lines import wrap
+from captiond.lines import pieces, wrap
 from captiond.protocol import Correction, Event, Final, Status
 
 if TYPE_CHECKING:
@@ -34,16 +35,20 @@ FRESH_S = 15.0
 # The words before a pause get this long to go out. Then the meeting hears nothing more.
 PAUSE_GRACE_S = 1.5
 TIMEOUT_S = 4.0
-_FIRST_RETRY_S, _LAST_RETRY_S = 0.2, 2.0
+_FIRST_RETRY_S, _LAST_RETRY_S = 0.4, 2.0
 _FAREWELL_S = 0.3
 _MAX_ANSWER_BYTES = 4096
 
 
 @dataclass(eq=False)
 class CaptionPost:
-    """One post's text. `spoken` is a Unix time, `stale_at` a monotonic one; `number` is kept on a retry."""
+    """One line of a caption, and the text `before` it there.
+
+    `spoken` is a Unix time, and `stale_at` a monotonic one. `number` is kept on a retry.
+    """
 
     seq: int
+    before: str
     text: str
     spoken: float
     stale_at: float
@@ -64,8 +69,10 @@ def meeting_id(url: str) -> str:
 
 class Meeting(ABC):
     kind: ClassVar[str]
-    label: ClassVar[str]
+    service: ClassVar[str]
     line_length: ClassVar[int] = 120
+    # How long after its first attempt a line may be tried again.
+    retry_s: ClassVar[float] = FRESH_S
     # What the service means by an HTTP status, and those statuses that no retry will cure.
     advice: ClassVar[dict[int, str]] = {}
     hopeless: ClassVar[tuple[int, ...]] = ()
@@ -74,6 +81,7 @@ class Meeting(ABC):
         self, url: str, language: str | None, room: OutputRoom, memory: OutputState, *, removable: bool
     ) -> None:
         self.url, self.language = url, language
+        self.label = self.service
         self._room, self._memory = room, memory
         self._id, self._removable = meeting_id(url), removable
         self._queue: deque[CaptionPost] = deque(maxlen=MAX_QUEUED)
@@ -82,6 +90,8 @@ class Meeting(ABC):
         self._delivered = False
         self._dropped = 0
         self._leaving = False
+        self._in_flight: CaptionPost | None = None
+        self._late_correction: Correction | None = None
 
     @abstractmethod
     def request(self, line: CaptionPost) -> tuple[str, str]:
@@ -105,7 +115,9 @@ class Meeting(ABC):
         match event:
             case Final():
                 spoken = time.time() - self._room.delay_s - (event.end - event.start)
-                lines = self._lines(event.seq, event.text, spoken, time.monotonic() + FRESH_S)
+                lines = self._lines(
+                    CaptionPost(event.seq, "", event.text, spoken, time.monotonic() + FRESH_S)
+                )
                 self._dropped += max(0, len(self._queue) + len(lines) - MAX_QUEUED)
                 self._queue.extend(lines)
                 self._work.set()
@@ -152,23 +164,30 @@ class Meeting(ABC):
             raise PostError(reason, hopeless=code in self.hopeless)
         return answer
 
-    def _lines(self, seq: int, text: str, spoken: float, stale_at: float) -> list[CaptionPost]:
-        parts = wrap(" ".join(text.split()), self.line_length)
-        return [CaptionPost(seq, part.rstrip(), spoken, stale_at) for part in parts]
+    def _lines(self, caption: CaptionPost) -> list[CaptionPost]:
+        lines, before = [], caption.before
+        for part in wrap(" ".join(caption.text.split()), self.line_length):
+            lines.append(replace(caption, before=before, text=part.rstrip(), number=None))
+            before += part
+        return lines
 
     def _correct(self, correction: Correction) -> None:
         """No service can take text back, but what is still waiting can be put right."""
         waiting = [line for line in self._queue if line.seq == correction.seq]
-        if waiting:
-            lines = list(self._queue)
-            first, at = waiting[0], lines.index(waiting[0])
+        if self._in_flight in waiting:  # Whether the meeting has that line is not yet known.
+            self._late_correction = correction
+        elif waiting:
+            first, last, lines = waiting[0], waiting[-1], list(self._queue)
+            text = " ".join(correction.text.split())
+            rest = _unsent_part(last.before + last.text, first.before, text)
+            at = lines.index(first)
             lines[at : at + len(waiting)] = self._lines(
-                first.seq, correction.text, first.spoken, first.stale_at
+                replace(first, before=text.removesuffix(rest), text=rest)
             )
             self._queue = deque(lines, MAX_QUEUED)
 
     async def _post_all(self) -> None:
-        pause_s = _FIRST_RETRY_S
+        backoff = Backoff(_FIRST_RETRY_S, _LAST_RETRY_S)
         async with await in_thread(_client, self.url) as client:
             while self._queue or not self._leaving:
                 if not self._queue:
@@ -177,13 +196,12 @@ class Meeting(ABC):
                     continue
                 try:
                     await self._post_first(client)
-                    pause_s = _FIRST_RETRY_S
+                    backoff.reset()
                 except PostError as trouble:
                     if str(trouble) != str(self._trouble):
                         log.warning("Room %s: %s", self._room.feed.room, trouble)
                     self._trouble = trouble
-                    pause_s = _LAST_RETRY_S if trouble.hopeless else min(2 * pause_s, _LAST_RETRY_S)
-                    await asyncio.sleep(random.uniform(pause_s / 2, pause_s))
+                    await asyncio.sleep(_LAST_RETRY_S if trouble.hopeless else backoff.next_s())
 
     async def _post_first(self, client: httpx.AsyncClient) -> None:
         line, posted = self._queue[0], self._memory.posted
@@ -198,10 +216,18 @@ class Meeting(ABC):
             return
         if line.number is None:
             line.number = posted[self._id] = posted.get(self._id, 0) + 1
+            line.stale_at = min(line.stale_at, time.monotonic() + self.retry_s)
             self._memory.save()
-        await self.ask(client, *self.request(line))
-        with suppress(ValueError):  # It was corrected or pushed out meanwhile.
-            self._queue.remove(line)
+        self._in_flight = line
+        try:
+            await self.ask(client, *self.request(line))
+            with suppress(ValueError):  # It was pushed out meanwhile.
+                self._queue.remove(line)
+        finally:
+            self._in_flight = None
+            if correction := self._late_correction:
+                self._late_correction = None
+                self._correct(correction)
         if self._trouble:
             log.info("Room %s: %s takes captions again.", self._room.feed.room, self.label)
         self._trouble, self._delivered = None, True
@@ -210,11 +236,26 @@ class Meeting(ABC):
 def _client(url: str) -> httpx.AsyncClient:
     """Importing httpx and reading the certificates are too slow for the event loop."""
     import httpx
+    import truststore
 
     for library in ("httpx", "httpcore"):
         logging.getLogger(library).setLevel(logging.WARNING)  # Below this they log every URL.
     # A campus may need its proxy to reach the service, but no proxy can reach this computer.
-    return httpx.AsyncClient(timeout=None, trust_env=not is_loopback(urlsplit(url).hostname or ""))
+    use_proxy = not is_loopback(urlsplit(url).hostname or "")
+    # The system's authorities, among which is the campus's own.
+    trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.AsyncClient(timeout=None, trust_env=use_proxy, verify=trust)
+
+
+def _unsent_part(old: str, sent: str, new: str) -> str:
+    """Return what follows, in the corrected text, the words that answer to the `sent` start of the old."""
+    old_words, new_words = (pieces(text, len(text) * 2) for text in (old, new))
+    boundary = len(pieces(sent, len(sent) * 2))
+    matcher = SequenceMatcher(a=[*map(str.strip, old_words)], b=[*map(str.strip, new_words)], autojunk=False)
+    for _, start, end, new_start, new_end in matcher.get_opcodes():
+        if boundary < end or boundary == start:
+            return "".join(new_words[min(new_start + boundary - start, new_end) :])
+    return ""
 
 
 def with_query(url: str, **added: object) -> str:

@@ -7,7 +7,7 @@ from captiond.daemon.outputs.meetings.meeting import CaptionPost, Meeting
 
 class Teams(Meeting):
     kind = "teams"
-    label = "Teams"
+    service = "Teams"
     advice: ClassVar = {
         400: "Copy the whole CART link again.",
         401: "The link has expired; make a new CART link in Teams.",

@@ -9,7 +9,7 @@ from captiond.daemon.outputs.meetings.meeting import CaptionPost, Meeting, with_
 
 class YouTube(Meeting):
     kind = "youtube"
-    label = "YouTube"
+    service = "YouTube"
     advice: ClassVar = dict.fromkeys(
         (400, 403), "Check that the stream is live and takes captions by POST, and copy its URL again."
     )

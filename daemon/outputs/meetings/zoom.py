@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 
 class Zoom(Meeting):
     kind = "zoom"
-    label = "Zoom"
-    # Zoom asks that every status be retried.
+    service = "Zoom"
+    # Zoom asks that every status be retried, but a caption for only about this long.
+    retry_s = 5.0
     advice: ClassVar = {
         400: "The meeting has not started.",
         403: "Copy the API token from the meeting again.",

@@ -20,11 +20,14 @@ _YOUTUBE_BODY = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}\n[^\n]+\n"
 class Service(ThreadingHTTPServer):
     """`tried` has every post and `taken` those accepted. `answer` is a status, or "hang" or "hang up"."""
 
-    def __init__(self, kind, last_seq=0):
+    def __init__(self, kind, last_seq=0, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.kind, self.last_seq, self.answer = kind, last_seq, 200
-        self.url = f"http://127.0.0.1:{self.server_port}{TARGETS[kind]}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}{TARGETS[kind]}"
         self.tried, self.taken = [], []
+        self.limit = None  # With this many posts taken, it answers 503.
         self.closing = threading.Event()
 
     def __enter__(self):
@@ -45,6 +48,8 @@ class Service(ThreadingHTTPServer):
             return 403
         too_long = self.kind == "teams" and len(body) > 120
         untimed = self.kind == "youtube" and not re.fullmatch(_YOUTUBE_BODY, body)
+        if len(self.taken) == self.limit:
+            return 503
         return 400 if content_type != "text/plain" or too_long or untimed else self.answer
 
 

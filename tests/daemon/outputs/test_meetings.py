@@ -4,17 +4,20 @@ import asyncio
 import json
 import logging
 import signal
+import ssl
 import time
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
+import trustme
 
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.outputs import manager
 from captiond.daemon.outputs.meetings import meeting
 from captiond.daemon.outputs.meetings.links import read_link
+from captiond.daemon.outputs.meetings.zoom import Zoom
 from captiond.daemon.outputs.types import OutputSupervisor
 from captiond.daemon.settings.serve import load_settings
 from captiond.errors import UsageError
@@ -103,6 +106,7 @@ async def test_trouble_is_shown_retried_and_kept_to_itself(
     tmp_path, monkeypatch, caplog, kind, answer, state, advice
 ):
     monkeypatch.setattr(meeting, "TIMEOUT_S", 1.0 if answer == "hang" else 10.0)
+    monkeypatch.setattr(Zoom, "retry_s", 600.0)
     caplog.set_level(logging.DEBUG)
     with Service(kind) as troubled, Service("teams") as sound:
         troubled.answer = answer
@@ -134,21 +138,73 @@ async def test_waiting_text_is_bounded_and_corrected(tmp_path):
     assert teams.texts == [*map(str, range(1001 - meeting.MAX_QUEUED, 999)), "last"]
 
 
-@pytest.mark.parametrize("why", ["age", "pause"])
+@pytest.mark.parametrize("why", ["age", "retries", "pause"])
 async def test_text_that_is_too_old_or_was_overtaken_by_a_pause_is_dropped(tmp_path, monkeypatch, why):
     with Service("zoom") as zoom:
         zoom.answer = 503
         async with sending_to(tmp_path, zoom) as room:
             with monkeypatch.context() as patch:
-                patch.setattr(meeting, "FRESH_S", 1.0 if why == "age" else 600.0)
+                patch.setattr(meeting, "FRESH_S", 0.2 if why == "age" else 600.0)
+                patch.setattr(Zoom, "retry_s", 0.2 if why == "retries" else 600.0)
                 room.say("old")
-            if why == "pause":
-                room.feed.publish(Status("paused"))
-            await until(lambda: "dropped: 1" in room.outputs.statuses[0].detail)
+                if why == "pause":
+                    room.feed.publish(Status("paused"))
+                await until(lambda: "dropped: 1" in room.outputs.statuses[0].detail)
             zoom.answer = 200
             room.say("new")
             await until(lambda: zoom.taken)
     assert zoom.texts == ["new"]
+
+
+WORDS = [f"word{number:05}" for number in range(30)]  # Twelve to a line.
+
+
+@pytest.mark.parametrize(
+    ("corrected", "rest"),
+    [
+        (["first", *WORDS[1:20], "changed", *WORDS[21:]], [*WORDS[12:20], "changed", *WORDS[21:]]),
+        (["three", "more", "words", *WORDS], WORDS[12:]),
+        (WORDS[5:], WORDS[12:]),
+        ([*WORDS[:12], "added", *WORDS[12:]], ["added", *WORDS[12:]]),
+        (WORDS[:8], []),
+        ([], []),
+    ],
+)
+async def test_a_correction_does_not_repeat_the_lines_that_a_meeting_has(tmp_path, corrected, rest):
+    with Service("teams") as teams:
+        teams.limit = 1
+        async with sending_to(tmp_path, teams) as room:
+            room.say(" ".join(WORDS))
+            await until(lambda: room.shows("retrying"))
+            room.feed.publish(Correction(1, " ".join(["early", *WORDS[1:]]), 1))
+            room.feed.publish(Correction(1, " ".join(corrected), 2))
+            room.say("end")
+            teams.limit = None
+            await until(lambda: teams.texts[-1] == "end")
+    assert " ".join(teams.texts).split() == [*WORDS[:12], *rest, "end"]
+
+
+async def test_meetings_of_one_service_are_told_apart(tmp_path):
+    with Service("zoom") as one, Service("zoom") as other, Service("teams") as teams:
+        async with sending_to(tmp_path) as room:
+            for service in (one, teams, other):
+                await room.manager.add_meeting(service.url, None)
+            assert [status.label for status in room.outputs.statuses] == ["Zoom", "Teams", "Zoom 2"]
+            await room.manager.remove_meeting(room.outputs.statuses[0].id)
+            assert [status.label for status in room.outputs.statuses] == ["Teams", "Zoom 2"]
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+async def test_the_authorities_are_the_systems(tmp_path, monkeypatch, trusted):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    (authority if trusted else trustme.CA()).cert_pem.write_to_path(tmp_path / "system.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "system.pem"))
+    with Service("teams", tls=tls) as teams:
+        async with sending_to(tmp_path, teams) as room:
+            room.say("one")
+            await until(lambda: teams.taken or room.shows("retrying"))
+    assert bool(teams.taken) == trusted
 
 
 async def test_pasted_links_lapse_and_a_damaged_file_stops_nothing(tmp_path, monkeypatch):
