@@ -6,7 +6,16 @@ import plistlib
 import re
 from pathlib import Path
 
-from captiond.daemon.service.steps import Remove, Run, Step, Write, locations, serve_command, template
+from captiond.daemon.service.steps import (
+    Remove,
+    Run,
+    Step,
+    Write,
+    locations,
+    network_variables,
+    serve_command,
+    template,
+)
 from captiond.errors import CaptiondError
 
 _LABEL = "local.captiond"
@@ -21,8 +30,8 @@ class Launchd:
         self._domain = f"gui/{os.getuid()}"
         self._target = f"{self._domain}/{_LABEL}"
         self.advice = (
-            f"Allow the microphone when macOS asks. {self._log} names the console, which shows the "
-            "readers' link. This has not been tested on a Mac."
+            f"Allow the microphone when macOS asks. {self._log} says where the console's link "
+            "is. This has not been tested on a Mac."
         )
 
     def install(self, config: Path | None) -> list[Step]:
@@ -37,7 +46,7 @@ class Launchd:
             Remove(source),
             Write(self._app / "Contents/Info.plist", template("app-info.plist")),
             Run(("codesign", "--force", "--sign", "-", str(self._app)), tools),
-            Write(self.definition, self._agent(launcher)),
+            Write(self.definition, self._agent(launcher), 0o600),
             self._unload(),
             Run(("launchctl", "enable", self._target), _DESKTOP),
             # This is refused until an earlier daemon has finished stopping.
@@ -61,7 +70,7 @@ class Launchd:
     def _agent(self, launcher: Path) -> str:
         agent = plistlib.loads(template("launchd-agent.plist").encode()) | {
             "ProgramArguments": [str(launcher)],
-            "EnvironmentVariables": locations(),
+            "EnvironmentVariables": locations() | network_variables(),
             # Standard output is not kept: it shows links, which carry access codes.
             "StandardErrorPath": str(self._log),
         }

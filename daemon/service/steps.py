@@ -12,6 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Protocol
 
+from captiond.daemon.storage.data_folder import write_atomically
 from captiond.errors import CaptiondError
 
 # A service does not inherit the shell's environment, and without these would not find its model or data.
@@ -24,22 +25,23 @@ _LOCATIONS = (
     "XDG_CONFIG_HOME",
     "XDG_DATA_HOME",
 )
+# Nor would it get past a campus's proxy, or trust the campus's certificates.
+_PROXIES = ("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_CERTIFICATES = ("SSL_CERT_DIR", "SSL_CERT_FILE")
 
 
 @dataclass(frozen=True)
 class Write:
     path: Path
     text: str
+    mode: int = 0o644
 
     def __str__(self) -> str:
         return f"write {self.path}"
 
     def do(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self.path.with_name(f".{self.path.name}.new")
-        draft.write_bytes(os.fsencode(self.text))
-        draft.chmod(0o644)
-        draft.replace(self.path)
+        write_atomically(self.path, os.fsencode(self.text), self.mode)
 
 
 @dataclass(frozen=True)
@@ -140,4 +142,18 @@ def serve_command(config: Path | None) -> list[str]:
 
 
 def locations() -> dict[str, str]:
-    return {name: str(Path(path).expanduser().absolute()) for name in _LOCATIONS if (path := os.getenv(name))}
+    return _paths(_LOCATIONS)
+
+
+def certificates() -> dict[str, str]:
+    return _paths(_CERTIFICATES)
+
+
+def network_variables() -> dict[str, str]:
+    """A proxy's address may hold a password, so these go only into a file that its owner alone can read."""
+    names = (*_PROXIES, *map(str.lower, _PROXIES), "HF_ENDPOINT")
+    return {name: value for name in names if (value := os.getenv(name))} | certificates()
+
+
+def _paths(names: tuple[str, ...]) -> dict[str, str]:
+    return {name: str(Path(path).expanduser().absolute()) for name in names if (path := os.getenv(name))}

@@ -2,6 +2,8 @@ import shlex
 
 import pytest
 
+from captiond.daemon.service.steps import network_variables
+
 
 class StandIns:
     """Commands that only record how they were called, so that no test touches this computer's services."""
@@ -24,6 +26,12 @@ class StandIns:
     @property
     def calls(self):
         return self._log.read_text().splitlines()
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    for name in network_variables():
+        monkeypatch.delenv(name)
 
 
 @pytest.fixture

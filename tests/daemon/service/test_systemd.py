@@ -24,7 +24,7 @@ def analyze(folder, *arguments):
 
 def system_unit(folder):
     steps = Systemd(system=True).install(Path("/etc/captiond/captiond.toml"))
-    [text] = [step.text for step in steps if isinstance(step, Write)]
+    [text] = [step.text for step in steps if isinstance(step, Write) and step.path.suffix == ".service"]
     (folder / "captiond.service").write_text(text)
     return folder / "captiond.service"
 
@@ -59,6 +59,25 @@ def test_systemd_reads_back_awkward_paths(home, tools, tmp_path, monkeypatch, ca
     assert f"Environment: HF_HOME={models}" in result.stdout
     assert "secret" not in (home / UNIT).read_text()
     assert "will not see CAPTIOND_MQTT;" in capsys.readouterr().err
+
+
+def test_a_proxy_and_the_campus_authority_are_kept_where_others_cannot_read_them(
+    home, tools, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("https_proxy", proxy := 'http://me:pa$s"`w\\rd@proxy.school.example:3128')
+    monkeypatch.setenv("SSL_CERT_FILE", "/etc/ssl/campus.pem")
+    service("install")
+    kept = (home / UNIT).with_suffix(".env")
+    result = analyze(tmp_path, "--user", "verify", "--recursive-errors=no", home / UNIT)
+    assert f"EnvironmentFile: {kept}" in result.stdout
+    assert kept.stat().st_mode & 0o077 == 0
+    assert "proxy.school" not in (home / UNIT).read_text()
+    assert "EnvironmentFile=/etc/systemd/system/captiond.env" in system_unit(tmp_path).read_text()
+    # Inside double quotes, systemd reads the file as a shell does.
+    echo = ["/bin/sh", "-c", '. "$0"; printf "%s %s" "$https_proxy" "$SSL_CERT_FILE"', kept]
+    assert subprocess.check_output(echo, env={}, text=True) == f"{proxy} /etc/ssl/campus.pem"
+    service("uninstall")
+    assert not kept.exists()
 
 
 def test_the_system_unit_is_valid_and_a_typo_would_not_be(tmp_path):
