@@ -11,9 +11,10 @@ def serve(*, settings: SettingsFlags = None, recognition: RecognitionFlags = Non
     from captiond.daemon.logs import start_logging
     from captiond.daemon.process import exit_now, run_until_signalled
     from captiond.daemon.settings.serve import load_settings
-    from captiond.daemon.web.links import announce
+    from captiond.daemon.web.links import announce, save_console_link
 
     start_logging()
     daemon = Daemon(partial(load_settings, *layers(settings, recognition)))
+    save_console_link(daemon.site, daemon.folder)
     run_until_signalled(daemon.run(opened=partial(announce, daemon.site, daemon.folder)))
     exit_now()

@@ -94,6 +94,9 @@ async def test_lan_prints_the_link_with_its_code_but_not_the_token(tmp_path):
     printed = (await daemon.process.stdout.read()).decode()
     assert about["link"] in printed and about["code"] in about["link"] and "\N{FULL BLOCK}" in printed
     assert daemon.token not in printed + daemon.log and about["code"] not in daemon.log
+    saved = daemon.data_dir / "console-link"
+    assert str(saved) in daemon.log
+    assert saved.read_text() == f"{daemon.url}console#token={daemon.token}\n"
 
 
 async def test_a_page_elsewhere_can_neither_read_nor_operate(tmp_path):
