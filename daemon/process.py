@@ -1,6 +1,8 @@
 """The life of the process: its event loop, the signals that stop it, and a prompt exit."""
 
 import asyncio
+import gc
+import logging
 import os
 import signal
 import sys
@@ -15,6 +17,8 @@ from captiond.daemon.threads import workers_busy
 
 # In the default 5 ms, a busy Python thread can take longer than the delivery to a whole class.
 _SWITCH_INTERVAL_S = 0.001
+# At the default of 700, a hall that joins sets off several full collections, each of which stops captions.
+_OBJECTS_A_COLLECTION = 5000
 # Cleaning up has shorter limits of its own. This is for what ignores them, such as a frozen disk.
 _DEADLINE_S = 2.8
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -31,6 +35,7 @@ def run_until_signalled(main: Coroutine[Any, Any, None]) -> None:
             await task
 
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     uvloop.run(supervised())
 
 
@@ -56,6 +61,7 @@ def _stop(task: asyncio.Task[None]) -> None:
 def exit_now() -> None:
     """Exit now if a thread is still loading or hung, since native code may crash as Python winds down."""
     if workers_busy() or any(not thread.daemon for thread in threading.enumerate()[1:]):
+        logging.shutdown()
         with suppress(OSError):
             sys.stdout.flush()
             sys.stderr.flush()

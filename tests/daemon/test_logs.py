@@ -20,3 +20,9 @@ def test_only_the_journal_gets_priorities_in_place_of_times(tmp_path, own_stream
         subprocess.run([sys.executable, "-c", SCRIPT], stderr=log, env=env, check=True)
     text = (tmp_path / "log").read_text()
     assert text == "<4>one\n<4>two\n" if own_stream else text[0].isdigit() and "WARNING one" in text
+
+
+def test_a_log_that_nobody_reads_holds_up_neither_the_process_nor_its_exit():
+    script = SCRIPT + "for _ in range(5000): logging.getLogger('captiond').warning('x' * 1000)"
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as process:
+        assert process.wait(60) == 0

@@ -1,6 +1,7 @@
 """The command line. Each command lives in a module of its own, imported only when it is used."""
 
 import io
+import logging
 import os
 import sys
 from importlib.metadata import version
@@ -42,6 +43,8 @@ def _app() -> App:
 
 
 def _fail(message: object, status: int) -> int:
+    for handler in logging.getLogger().handlers:
+        handler.flush()  # So that this is the last line.
     print("captiond:", " ".join(str(message).split()), file=sys.stderr)
     return status
 
