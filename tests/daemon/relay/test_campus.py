@@ -17,7 +17,7 @@ from tests.support.daemon import Daemon, Reader, free_port, until
 from tests.support.mosquitto import Mosquitto, Relay, listening, program, write_passwords
 
 EXAMPLE = files("captiond.config") / "campus"
-PASSWORDS = {name: f"{name}-password" for name in ("hall-a", "hall-b", "relay", "staff")}
+PASSWORDS = {name: f"{name}-password" for name in ("hall-a", "hall-b", "relay", "staff", "control")}
 
 
 def install(folder, replacements):
@@ -113,6 +113,10 @@ async def test_a_student_reads_on_through_the_loss_of_a_relay_and_rooms_keep_to_
     ):
         await asyncio.gather(one.next("status"), other.next("status"))
         await neighbour.publish("captiond/hall-a/status", {"type": "status", "state": "ended"})
+        for name in ("relay", "staff", "control"):
+            async with broker.subscriber("none", **login(name)) as impostor:
+                await impostor.publish(f"captiond/{name}/status", {"type": "status", "state": "ended"})
+                await impostor.publish(f"homeassistant/sensor/{name}/state/config", {})
         await daemon.say("one")
         await asyncio.gather(one.next("final"), other.next("final"))
         monitor = {"Authorization": "Bearer a-long-random-secret"}
