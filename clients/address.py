@@ -48,8 +48,8 @@ class Address:
     def rooms_url(self) -> str:
         return f"{'https' if self.secure else 'http'}://{self.base}/v1/rooms"
 
-    def captions_url(self, room: str, after: int | None, lecture: str | None) -> str:
-        fields = {"code": self.code, "after": after, "lecture": lecture}
+    def captions_url(self, room: str, after: int | None, lecture: str | None, cursor: str) -> str:
+        fields = {"code": self.code, "after": after, "lecture": lecture, "cursor": cursor}
         query = urlencode({name: value for name, value in fields.items() if value is not None})
         scheme = "wss" if self.secure else "ws"
         return f"{scheme}://{self.base}/v1/rooms/{quote(room, safe='')}/captions?{query}"

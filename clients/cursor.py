@@ -11,6 +11,8 @@ class Cursor:
     def __init__(self, after: int | None) -> None:
         self.after = after
         self.lecture: str | None = None
+        # The server's own mark of how many corrections it has sent.
+        self.corrections = ""
         self._replay_ends = 0
         self._recent: deque[tuple[int, float]] = deque(maxlen=_REMEMBERED_FINALS)
         self._revisions: dict[int, int] = {}

@@ -2,17 +2,18 @@
 
 import asyncio
 import logging
-import random
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
-from ssl import SSLCertVerificationError, SSLContext, create_default_context
+from ssl import PROTOCOL_TLS_CLIENT, SSLCertVerificationError, SSLContext
 
 import httpx
 import msgspec
+import truststore
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
+from captiond.backoff import Backoff
 from captiond.clients.address import Address
 from captiond.clients.cursor import Cursor
 from captiond.errors import CaptiondError, UsageError
@@ -35,6 +36,10 @@ _REFUSALS = {
 
 class _Room(msgspec.Struct):
     room: str
+
+
+class _CursorMessage(msgspec.Struct, tag="cursor"):
+    value: str
 
 
 class _Rooms(msgspec.Struct):
@@ -69,8 +74,8 @@ async def subscribe(
     address = Address.parse(url)
     address = replace(address, room=room or address.room, code=code or address.code)
     position = Cursor(address.after if after is None else after)
-    trust = (ssl or create_default_context()) if address.secure else None
-    retry_s, offline = FIRST_RETRY_S, False
+    trust = (ssl or truststore.SSLContext(PROTOCOL_TLS_CLIENT)) if address.secure else None
+    backoff, offline = Backoff(FIRST_RETRY_S, LAST_RETRY_S), False
     while True:
         try:
             name = address.room or await _default_room(address, trust)
@@ -78,7 +83,8 @@ async def subscribe(
             async with aclosing(_receive(address, name, position, trust)) as events:
                 async for event in events:
                     if isinstance(event, Hello | Status):
-                        retry_s, offline = FIRST_RETRY_S, event.state == "offline"
+                        backoff.reset()
+                        offline = event.state == "offline"
                     yield event
         except (OSError, EOFError, WebSocketException, httpx.HTTPError) as error:
             _raise_if_lasting(error, address)
@@ -87,8 +93,7 @@ async def subscribe(
         if not offline:
             offline = True
             yield Status("offline", f"No connection to {address.base}; trying again.")
-        await asyncio.sleep(THROTTLED_RETRY_S if throttled else retry_s * random.uniform(0.5, 1))
-        retry_s = min(2 * retry_s, LAST_RETRY_S)
+        await asyncio.sleep(THROTTLED_RETRY_S if throttled else backoff.next_s())
 
 
 async def _receive(
@@ -96,7 +101,7 @@ async def _receive(
 ) -> AsyncGenerator[Event, None]:
     """Yield the news of one connection. It always ends by raising."""
     async with connect(
-        address.captions_url(room, position.after, position.lecture),
+        address.captions_url(room, position.after, position.lecture, position.corrections),
         ssl=trust,
         proxy=None if address.local else True,
         compression=None,
@@ -111,9 +116,13 @@ async def _receive(
             except ValueError as error:
                 log.warning("Skipped a message from %s: %s", address.base, error)
                 continue
+            if event is None:
+                with suppress(msgspec.DecodeError):
+                    position.corrections = msgspec.json.decode(message, type=_CursorMessage).value
+                continue
             if isinstance(event, Hello) and event.protocol != VERSION:
                 raise CaptiondError(f"{address.base} speaks protocol {event.protocol}; upgrade captiond.")
-            if event is not None and position.advance(event):
+            if position.advance(event):
                 yield event
 
 

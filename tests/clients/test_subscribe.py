@@ -176,3 +176,14 @@ def test_loads_no_recogniser():
     probe = "import sys, captiond.clients, captiond.clients.terminal; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=True)
     assert not {"mlx", "onnxruntime", "av"} & set(loaded.stdout.split())
+
+
+async def test_the_servers_cursor_is_sent_back_and_not_yielded():
+    first = [hello(), final(1), '{"type":"cursor","value":"session.7"}', '{"type":"other","value":"x"}', 1001]
+    async with (
+        scripted(first, [hello(1), final(2)]) as (address, requests),
+        aclosing(subscribe(address, room="main")) as events,
+    ):
+        kinds = [type(await anext(events)).__name__ for _ in range(5)]
+    assert kinds == ["Hello", "Final", "Status", "Hello", "Final"]
+    assert requests[1][1]["cursor"] == "session.7"
