@@ -208,6 +208,16 @@ async def test_following_chosen_rooms_that_only_publish_events(tmp_path, broker)
             assert await viewer.closed() == 4404
 
 
+async def test_a_reader_who_came_before_the_room_was_found_gets_no_final_twice(tmp_path, broker):
+    seed_lecture(tmp_path, ["one", "two", "three"])
+    async with Relay(tmp_path, *broker.flags) as relay, broker.subscriber("none") as sender:
+        await sender.publish("captiond/main/status", {"type": "status", "state": "offline"}, retain=True)
+        async with relay.viewer(after=2) as early, Daemon(tmp_path, *broker.flags):
+            assert (await early.closed(), early.finals) == (1013, [])
+            async with relay.viewer(after=2) as again:
+                assert again.text == "three"
+
+
 async def test_a_relay_needs_a_broker(tmp_path):
     status, line = await Relay(tmp_path).refusal()
     assert status == 2

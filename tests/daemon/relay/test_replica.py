@@ -8,7 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from captiond.daemon.feed.codes import code_digest
-from captiond.daemon.feed.feed import Feed
+from captiond.daemon.feed.feed import Feed, Position
 from captiond.daemon.outputs.mqtt.backfill import Backfill
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch
 from captiond.daemon.relay.replica import NO_HISTORY, NO_WORD, RoomReplica
@@ -158,3 +158,14 @@ async def test_a_fetch_cannot_read_a_past_lecture():
     for lecture in (None, "0", "1"):
         history = await campus.backfill.answer(Fetch("relay", 1, lecture, 0))
         assert [event.seq for event in history.events if isinstance(event, Final)] == [2]
+
+
+async def test_a_viewer_who_is_a_lecture_ahead_is_not_served_the_last_one_again():
+    campus = Campus()
+    await campus.act("say")
+    await campus.settle()
+    await campus.act("lecture")
+    viewer = Position(after=1, lecture=campus.feed.lecture.id)
+    assert not campus.replica.is_level_with(viewer)
+    await campus.settle()
+    assert campus.replica.is_level_with(viewer)
