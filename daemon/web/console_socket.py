@@ -8,12 +8,13 @@ from typing import Any
 import msgspec
 from starlette.websockets import WebSocket
 
-from captiond.daemon.commands import ListDevices, parse_command
+from captiond.daemon.commands import ListDevices, ListLectures, parse_command
 from captiond.daemon.rooms.room import Room
 from captiond.daemon.web.sockets import CLOSED, receive
 from captiond.errors import CaptiondError
 
 _REFRESH_S = 0.2
+_MAX_LISTINGS = 8
 
 
 class _Numbered(msgspec.Struct):
@@ -26,7 +27,7 @@ class Console:
     def __init__(self, socket: WebSocket, room: Room, about: Callable[[], dict[str, Any]]) -> None:
         self._socket, self._room, self._about = socket, room, about
         self._shown: dict[str, Any] = {}
-        self._listing: asyncio.Task[None] | None = None
+        self._listings: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
         await self._show_state()
@@ -40,13 +41,13 @@ class Console:
             showing.cancel()
 
     async def _take(self, message: str | bytes) -> None:
-        """Commands run in order, except that a pause never waits for a frozen sound server's devices."""
+        """Commands run in order, except that a pause never waits for a list from a frozen device or disk."""
         with suppress(CaptiondError):
-            if isinstance(parse_command(message), ListDevices) and (
-                not self._listing or self._listing.done()
-            ):
-                self._listing = asyncio.create_task(self._answer(message))
-                return
+            if isinstance(parse_command(message), ListDevices | ListLectures):
+                self._listings = {task for task in self._listings if not task.done()}
+                if len(self._listings) < _MAX_LISTINGS:
+                    self._listings.add(asyncio.create_task(self._answer(message)))
+                    return
         await self._answer(message)
 
     async def _answer(self, message: str | bytes) -> None:
@@ -82,6 +83,7 @@ class Console:
             "paused": room.transcript.paused,
             "lecture": feed.lecture,
             "input": room.input,
+            "configured_input": room.configured_input,
             "sender": room.intake.sender is not None,
             "code": feed.code,
             "storing": room.transcript.storing,

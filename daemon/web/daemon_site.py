@@ -40,6 +40,9 @@ class DaemonSite(Site):
             return "loading"
         return "recognition has hung" if all(captioner.hung for captioner in captioners) else None
 
+    async def all_finals(self, feed: Feed) -> list[bytes]:
+        return await self._rooms[feed.room].transcript.all_finals()
+
     async def console_page(self, request: Request) -> Response:
         return await static_file(request, "console.html")
 

@@ -2,6 +2,7 @@
 
 import re
 
+from captiond.daemon.feed.feed import MAX_REPLAY
 from captiond.daemon.feed.feedback import MAX_TAPS
 from tests.support.daemon import Daemon, seed_lecture
 from tests.support.mosquitto import Relay
@@ -109,3 +110,11 @@ async def test_files_are_compressed_and_kept_and_errors_are_one_line(tmp_path):
         async with daemon.socket("elsewhere") as socket:
             assert await socket.closed() == 4404
     assert "Traceback" not in daemon.log
+
+
+async def test_a_download_has_more_finals_than_the_replay_holds(tmp_path):
+    texts = [f"caption {number}" for number in range(MAX_REPLAY + 1000)]
+    seed_lecture(tmp_path, texts)
+    async with Daemon(tmp_path) as daemon:
+        finals = (await daemon.get("v1/rooms/main/transcript.json")).json()["finals"]
+    assert [final["text"] for final in finals] == texts
