@@ -266,8 +266,9 @@ class Room:
         with self._muted():
             self.intake.start_clock()
             self.captioner.discard()
-            await self.transcript.delete(lecture)
+            deleting = asyncio.create_task(self.transcript.delete(lecture))
             await asyncio.sleep(_IN_FLIGHT_S)
+        await deleting  # Only now, so that a slow disk does not keep the room deaf.
 
     async def _set_input(self, name: str) -> None:
         if name != self.configured_input and (name == "-" or await in_thread(is_file, name)):

@@ -249,6 +249,8 @@ class Transcript:
     @_atomic
     async def _finish(self, heard_s: float) -> None:
         await self._salvage(heard_s)
+        if self._generation != self._store.generation:
+            await self._save()
         self._heard_s = max(self._heard_s, self._time(heard_s))
         self._closed = True
 
@@ -268,7 +270,10 @@ class Transcript:
     async def _begin(self, name: str, origin_s: float, *, ended: bool = False) -> None:
         self._origin_s, self._last_s, self._heard_s = origin_s, 0.0, 0.0
         self._read_wall_clock()
-        self.lecture = replace(_new_lecture(name, self._last_seq + 1, self._origin_unix), ended=ended)
+        # Audio that comes faster than speech must not date it before the lecture that it follows.
+        previous = min(time.time(), datetime.fromisoformat(self.lecture.started).timestamp())
+        lecture = _new_lecture(name, self._last_seq + 1, max(self._origin_unix, previous))
+        self.lecture = replace(lecture, ended=ended)
         await self._save_lecture()
 
     async def _append(self, final: Final) -> None:

@@ -109,7 +109,7 @@ class DataFolder:
     def warning(self) -> str:
         return self._queue.fault and (
             f"Cannot write to {self.path}: {self._queue.fault}. Captions go on, but until it can be written, "
-            "a restart may change the links. Free some space, or choose another --data-dir."
+            "a restart may change the links. Check the disk and its space, or choose another --data-dir."
         )
 
     def save_token(self) -> None:

@@ -83,7 +83,8 @@ async def test_lectures_restart_the_clock_but_not_the_count(tmp_path, export, on
 async def test_a_long_silence_begins_a_new_lecture(tmp_path, config):
     async with Daemon(tmp_path, *config("lecture_break = 0.5")) as daemon, daemon.viewer() as viewer:
         await daemon.send(speech("one") + silence(25) + speech("two") + silence(35) + speech("three"))
-        await viewer.next("lecture", first_seq=3)
+        lecture = await viewer.next("lecture", first_seq=3)
+        assert lecture["started"] >= viewer.seen[0]["lecture"]["started"]
         assert 4 < (await viewer.next("final", text="three"))["start"] <= 5
 
 

@@ -83,6 +83,21 @@ async def test_with_no_state_and_a_damaged_database_a_room_starts_paused_and_say
     assert b'"one"' in texts(database)
 
 
+async def test_damage_during_a_lecture_loses_nothing_of_that_lecture(tmp_path):
+    seed_lecture(tmp_path, ["Earlier."])
+    database = tmp_path / "data" / FILE_NAME
+    async with Daemon(tmp_path) as daemon, daemon.viewer() as viewer:
+        with closing(sqlite3.connect(database, isolation_level=None)) as other:
+            other.executescript(
+                "PRAGMA writable_schema=ON; UPDATE sqlite_master SET sql = 'rubbish' WHERE name = 'finals';"
+                "PRAGMA schema_version = 999"
+            )
+        await daemon.say("one")
+        await viewer.next("final", text="one")
+        await daemon.logged("damaged")
+    assert b"Earlier." in texts(database) and b'"one"' in texts(database)
+
+
 @linux_only
 async def test_on_a_full_disk_captions_go_on_and_all_is_saved_once_there_is_space(tmp_path):
     async with Daemon(tmp_path) as daemon:
