@@ -225,7 +225,7 @@ def check(before, first, second, folder, fault, power_cut):
     if "RenewCode" in acknowledged:
         assert restart["code"] == acknowledged["RenewCode"], "the old code is back"
     if "DeleteLecture" in acknowledged:
-        assert not any(b"secret" in file.read_bytes() for file in folder.glob("transcripts*"))
+        assert not any(b"secret" in file.read_bytes() for file in folder.glob("transcripts*")), "it lives on"
     elif "DeleteLecture" not in first.asked:
         assert FIRST_LECTURE not in lost
 
