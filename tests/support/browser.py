@@ -14,6 +14,9 @@ LEAN = (
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,HttpsUpgrades",
 )
 
+# To a browser, NAME.test is then another computer, reached over plain HTTP.
+TEST_HOSTS = ("--host-resolver-rules=MAP *.test 127.0.0.1", "--no-proxy-server")
+
 expect.set_options(timeout=PATIENCE_MS)
 
 

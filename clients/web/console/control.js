@@ -3,9 +3,12 @@
 import { Emitter } from "../shared/emitter.js";
 import { Link } from "../shared/link.js";
 import { roomUrl } from "../shared/server.js";
-import { showProblem } from "./dialogs.js";
+import { NO_CONNECTION, reviseProblems, showProblem } from "./dialogs.js";
 
-/** Events: "console" and "meter", as the server sends them; "down"; and "refused", with {code, reason}. */
+/**
+ * Events: "console" and "meter", as the server sends them; "waiting", when a command is sent or answered;
+ * "down"; and "refused", with {code, reason}.
+ */
 export class Control extends Emitter {
   token = "";
   /** The last "console" message. */
@@ -40,30 +43,47 @@ export class Control extends Emitter {
   request(type, fields = {}) {
     const id = ++this.#lastId;
     if (!this.#link?.send(JSON.stringify({ type, id, ...fields }))) {
-      return Promise.resolve({ ok: false, error: "That was not done: there is no connection to captiond." });
+      return Promise.resolve({ ok: false, error: NO_CONNECTION });
     }
-    return new Promise((resolve) => this.#waiting.set(id, resolve));
+    return new Promise((resolve) => {
+      this.#waiting.set(id, { type, resolve });
+      this.#tellOfWaiting();
+    });
   }
 
-  /** Like `request`, for what the lecturer asked for: a failure is shown. Resolves with whether it worked. */
-  async command(type, fields) {
+  /** Whether a command of this type has been sent, and not yet answered. */
+  awaits(type) {
+    return [...this.#waiting.values()].some((command) => command.type === type);
+  }
+
+  /** Like `request`, for what the lecturer asked for: shows a failure at `place`, and resolves with `ok`. */
+  async command(type, fields, place) {
     const { ok, error } = await this.request(type, fields);
-    showProblem(ok ? "" : error);
+    showProblem(ok ? "" : error, place);
     return ok;
   }
 
   #receive(message) {
-    if (message.type === "console") this.state = message;
+    if (message.type === "console") {
+      this.state = message;
+      reviseProblems();
+    }
     if (message.type !== "reply") return this.emit(message.type, message);
-    this.#waiting.get(message.id)?.(message);
+    this.#waiting.get(message.id)?.resolve(message);
     this.#waiting.delete(message.id);
+    this.#tellOfWaiting();
+  }
+
+  #tellOfWaiting() {
+    if (this.state) this.emit("waiting");
   }
 
   #lost() {
-    for (const resolve of this.#waiting.values()) {
+    for (const { resolve } of this.#waiting.values()) {
       resolve({ ok: false, error: "The connection was lost. Check whether that was done." });
     }
     this.#waiting.clear();
+    this.#tellOfWaiting();
     this.emit("down");
   }
 }

@@ -1,15 +1,18 @@
-// Correcting a caption, and offering the words that changed to the glossary.
+// Correcting or withdrawing a caption.
 
-import { byId, element, onSubmit, setText } from "../shared/dom.js";
+import { byId, onSubmit, setText } from "../shared/dom.js";
+import { sourceOf } from "../shared/line.js";
+import { showProblem, warnBeforeLeaving } from "./dialogs.js";
+import { offerTerms } from "./terms.js";
 
-const MOST_OFFERS = 3;
-const LONGEST_TERM_WORDS = 4;
+const PROBLEM = "correction-problem";
 
 export class Corrector {
   #control;
   #captions;
   #follower;
   #line = null;
+  #seen; // the caption's text and revision, as the lecturer saw them
 
   constructor(control, captions, follower) {
     this.#control = control;
@@ -23,83 +26,77 @@ export class Corrector {
     byId("later").onclick = () => this.#step(1);
     byId("withdraw").onclick = () => this.#save("");
     byId("cancel-correction").onclick = () => this.#close();
-    onSubmit(byId("correction"), () => this.#save(byId("corrected").value.trim().replace(/\s+/g, " ")));
+    onSubmit(byId("correction"), () => {
+      if (this.#typed()) this.#save(this.#typed());
+      else showProblem("Type the right text. To remove the caption, choose Withdraw.", PROBLEM);
+    });
     byId("correction").onkeydown = (event) => {
       if (event.key === "Escape") this.#close();
       if (event.key !== "Enter" || event.target !== byId("corrected") || event.isComposing) return;
       event.preventDefault();
       byId("correction").requestSubmit();
     };
+    warnBeforeLeaving(() => this.#edited());
+  }
+
+  #typed() {
+    return byId("corrected").value.trim().replace(/\s+/g, " ");
+  }
+
+  #edited() {
+    return Boolean(this.#line) && this.#typed() !== this.#seen.text;
   }
 
   #open(line) {
     if (!line) return;
-    byId("correction").hidden = false;
-    byId("notes").hidden = true;
+    showForm(true);
     this.#choose(line);
-    byId("corrected").focus();
+    byId("corrected").focus({ preventScroll: true });
+    byId("correction").scrollIntoView({ block: "end" });
   }
 
   #step(direction) {
-    const lines = this.#captions.current();
-    this.#choose(lines[lines.indexOf(this.#line) + direction] ?? this.#line);
+    const distance = (line) => direction * (line.dataset.seq - this.#line.dataset.seq);
+    const beyond = this.#captions.current().filter((line) => distance(line) > 0);
+    this.#choose(beyond.at(direction > 0 ? 0 : -1) ?? this.#line);
   }
 
   #choose(line) {
+    if (line === this.#line) return;
+    if (this.#edited()) return showProblem("Save or cancel this correction first.", PROBLEM);
+    showProblem("", PROBLEM);
     this.#line?.classList.remove("chosen");
     this.#line = line;
+    this.#seen = { ...sourceOf(line).final };
     line.classList.add("chosen");
     setText(byId("correcting"), `Correct the caption at ${line.dataset.time}`);
-    byId("corrected").value = line.textContent;
-    this.#follower.reveal(line);
+    byId("corrected").value = this.#seen.text;
+    this.#follower.reveal(() => line);
   }
 
   async #save(text) {
-    const before = this.#line.textContent;
-    const seq = Number(this.#line.dataset.seq);
-    if (text !== before && !(await this.#control.command("correct", { seq, text }))) return;
+    if (this.#control.awaits("correct")) return;
+    const [line, { seq, revision, text: before }] = [this.#line, this.#seen];
+    const done =
+      text === before || (await this.#control.command("correct", { seq, text, revision }, PROBLEM));
+    if (line !== this.#line) return;
+    // If someone else changed it first, the refusal has quoted their text, so saving again may replace it.
+    if (!done) return void (this.#seen = { ...sourceOf(line).final });
     this.#close();
-    this.#offer(newTerms(before, text).slice(0, MOST_OFFERS));
+    offerTerms(this.#control, before, text);
   }
 
   #close() {
     this.#line.classList.remove("chosen");
-    byId("correction").hidden = true;
-    byId("notes").hidden = false;
+    this.#line = null;
+    showForm(false);
     byId("correct-last").focus();
     this.#follower.toLive();
   }
-
-  #offer(terms) {
-    const withdraw = (...buttons) => {
-      for (const button of buttons) button.remove();
-      byId("terms").hidden = !byId("terms").querySelector(".primary");
-      (byId("terms").querySelector(".primary") ?? byId("correct-last")).focus();
-    };
-    const offers = terms.map((term) => {
-      const offer = element("button", { className: "primary" }, `Add “${term}” to the glossary`);
-      offer.onclick = async () => (await this.#control.command("add-term", { term })) && withdraw(offer);
-      return offer;
-    });
-    const decline = element("button", { className: "plain", onclick: () => withdraw(...offers) }, "Not now");
-    byId("terms").replaceChildren(...offers, decline);
-    withdraw();
-  }
 }
 
-/** Each run of words in `after` that `before` lacks, unless it is so long that it is a rewording. */
-function newTerms(before, after) {
-  const bare = (word) => word.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{M}\p{N}+#]+$/gu, "");
-  const heard = before.split(/\s+/).map(bare);
-  // A first word has its capital from the sentence, so a change of case there makes no new term.
-  const known = new Set([...heard, heard[0].toLowerCase()]);
-  const runs = [[]];
-  for (const [index, typed] of after.split(" ").entries()) {
-    const word = bare(typed);
-    const old = known.has(word) || (index === 0 && known.has(word.toLowerCase()));
-    if (word && !old) runs.at(-1).push(word);
-    if (old || !typed.endsWith(word)) runs.push([]);
-  }
-  const terms = runs.filter((run) => run.length && run.length <= LONGEST_TERM_WORDS);
-  return [...new Set(terms.map((run) => run.join(" ")))];
+function showForm(shown) {
+  byId("correction").hidden = !shown;
+  byId("notes").hidden = shown;
+  byId("scroller").parentNode.classList.toggle("correcting", shown);
 }

@@ -1,42 +1,60 @@
 // The Glossary card.
 
 import { byId, count, onSubmit, setText } from "../shared/dom.js";
+import { showProblem, warnBeforeLeaving } from "./dialogs.js";
 
 const MOST_NAMED = 10;
 
 export function setUpGlossary(control) {
   const editor = byId("glossary");
-  let saved = "";
+  const say = (text) => setText(byId("glossary-state"), text);
+  let saved = null; // the text that the draft began from, and its version
   let sent = null;
-  const edited = () => editor.value !== saved;
+  const edited = () => editor.value !== (saved?.text ?? "");
+
+  function takeUp(text) {
+    if (text === sent) return;
+    const drafting = edited();
+    const { selectionStart, selectionEnd } = editor;
+    editor.value = drafting ? merged(editor.value, saved?.text ?? "", text) : text;
+    editor.setSelectionRange(selectionStart, selectionEnd);
+    if (drafting) say("The glossary has changed, and the change is now in your draft. Not saved yet");
+    else if (saved) say("Changed since it was last saved here");
+  }
 
   control.on("console", ({ glossary }) => {
     const text = glossary.text.replace(/\r\n?/g, "\n"); // as a textarea would have it
-    if (text !== saved) {
-      if (!edited() || editor.value === sent) editor.value = text;
-      // A term added after a correction joins the draft, or saving the draft would take it out again.
-      else if (text.startsWith(saved)) editor.value = withLines(editor.value, text.slice(saved.length));
-      saved = text;
-    }
+    if (text !== saved?.text) takeUp(text);
+    saved = { text, version: glossary.version };
     const problem = glossary.problem || describeUnspellable(glossary.unspellable);
     setText(byId("glossary-size"), problem ? "Needs attention" : count(glossary.terms, "term"));
     byId("glossary-size").dataset.tone = problem ? "bad" : "";
     setText(byId("glossary-problem"), problem);
+    setText(byId("glossary-notice"), glossary.notice);
   });
 
-  editor.oninput = () => setText(byId("glossary-state"), edited() ? "Not saved yet" : "");
+  editor.oninput = () => say(edited() ? "Not saved yet" : "");
   onSubmit(byId("glossary-form"), async () => {
+    if (sent !== null) return;
     sent = editor.value;
-    const done = await control.command("set-glossary", { text: sent });
-    if (done) setText(byId("glossary-state"), "Saved");
-    else sent = null;
+    const { ok, error, result } = await control.request("set-glossary", {
+      text: sent,
+      version: saved?.version,
+    });
+    sent = null;
+    showProblem(ok ? "" : error, "glossary-refusal");
+    if (ok && !edited()) say(result.copy ? `Saved. The old text is kept as ${result.copy}.` : "Saved");
   });
+  warnBeforeLeaving(edited);
 }
 
-function withLines(draft, added) {
-  const had = new Set(draft.split("\n"));
-  const lines = added.split("\n").filter((line) => line && !had.has(line));
-  return lines.length ? `${[draft.trimEnd(), ...lines].join("\n").trimStart()}\n` : draft;
+/** Make in `draft` the change from `before` to `after`. A glossary is a set of lines, so that is enough. */
+function merged(draft, before, after) {
+  const [drafted, had, has] = [draft, before, after].map((text) => text.trimEnd().split("\n"));
+  const [inDraft, inBefore, inAfter] = [drafted, had, has].map((lines) => new Set(lines));
+  const kept = drafted.filter((line) => !line || inAfter.has(line) || !inBefore.has(line));
+  const added = has.filter((line) => line && !inBefore.has(line) && !inDraft.has(line));
+  return `${[...kept, ...added].join("\n").trimStart()}\n`;
 }
 
 function describeUnspellable(terms) {

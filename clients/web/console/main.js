@@ -11,8 +11,9 @@ import { showStatus } from "../shared/status.js";
 import { Control } from "./control.js";
 import { Corrector } from "./corrector.js";
 import { setUpGlossary } from "./glossary.js";
-import { setUpLecture } from "./lecture.js";
+import { setUpLecture, transition } from "./lecture.js";
 import { setUpMeetings } from "./meetings.js";
+import { ignoreRepeatedPresses } from "./presses.js";
 import { setUpSound } from "./sound.js";
 import { setUpStudents } from "./students.js";
 import { askForToken, heldToken } from "./token.js";
@@ -40,12 +41,16 @@ const showWarnings = whenChanged((warnings) => {
   byId("warnings").parentNode.classList.toggle("warned", warnings.length > 0);
 });
 
-function showRoom({ title, state, reason, lecture, model, warnings }) {
+function showRoom() {
+  const { title, state, reason, lecture, model, warnings, cannot_follow: taps } = control.state;
   const shown = state === "paused" && lecture.ended ? "lecture-ended" : state;
-  showStatus(shown, reason || MEANINGS[shown]);
+  if (transition(control)) showStatus(transition(control));
+  else showStatus(shown, reason || MEANINGS[shown]);
+  setText(byId("cannot-follow"), taps ? `${count(taps, "reader")} cannot follow the captions.` : "");
   setText(byId("title"), title && title !== room ? title : `Room ${room}`);
   setText(byId("model"), model);
-  document.title = `${title || room} – lecturer's console`;
+  // The tab's title is all that shows of a console behind the slides.
+  document.title = `${taps ? "Cannot follow! " : ""}${title || room} – lecturer's console`;
   showWarnings(warnings);
 }
 
@@ -66,8 +71,9 @@ for (const setUp of [
   setUp(control);
 }
 keepAwake(feed);
+ignoreRepeatedPresses();
 
-control.on("console", showRoom);
+for (const change of ["console", "waiting"]) control.on(change, showRoom);
 control.on("meter", ({ viewers, delay }) => {
   setText(byId("viewers"), count(viewers, "reader"));
   setText(byId("delay"), `${delay.toFixed(1)} s delay`);

@@ -34,7 +34,7 @@ export function setUpMeetings(control) {
       url: byId("meeting-url").value.trim(),
       service: byId("meeting-service").value || undefined,
     };
-    if (await control.command("add-meeting", fields)) byId("meeting-form").reset();
+    if (await control.command("add-meeting", fields, "meeting-problem")) byId("meeting-form").reset();
   });
 }
 

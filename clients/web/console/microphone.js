@@ -41,6 +41,7 @@ export class Microphone {
   constructor(control, onChange) {
     this.#control = control;
     this.#onChange = onChange;
+    addEventListener("click", () => this.#resume());
   }
 
   async start(deviceId) {
@@ -75,7 +76,14 @@ export class Microphone {
     packer.port.onmessage = ({ data }) => this.#send(data);
     this.#context.createMediaStreamSource(this.#stream).connect(packer);
     packer.connect(this.#context.destination); // it is silent, but some browsers run only what leads here
+    this.#context.onstatechange = () => this.#resume();
+    this.#resume();
     this.#connect();
+  }
+
+  // Safari starts a context suspended, and stops it for a call or a locked screen. It may then want a tap.
+  #resume() {
+    if (this.#context && this.#context.state !== "running") this.#context.resume().catch(() => {});
   }
 
   #connect() {

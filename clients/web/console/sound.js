@@ -1,6 +1,7 @@
 // The Sound card: the level, and where the sound comes from.
 
 import { byId, setText, whenChanged } from "../shared/dom.js";
+import { warnBeforeLeaving } from "./dialogs.js";
 import { Microphone, obstacle } from "./microphone.js";
 
 const FLOOR_DB = -60;
@@ -37,8 +38,8 @@ function offerDevices(control) {
   });
   function show() {
     if (!control.state) return;
-    const { input } = control.state;
-    list([...new Set(["mic", ...(devices ?? []), "remote", input])]);
+    const { input, configured_input: configured } = control.state;
+    list([...new Set(["mic", ...(devices ?? []), "remote", configured, input])]);
     byId("input").value = input;
   }
   async function look() {
@@ -79,7 +80,6 @@ function offerBrowserMicrophone(control) {
     byId("room-source").hidden = !byId("browser-source").hidden;
     list(microphone.devices);
     byId("browser-input").value = microphone.deviceId;
-    onbeforeunload = state === "off" ? null : (event) => event.preventDefault();
   }
 
   if (obstacle()) {
@@ -88,6 +88,7 @@ function offerBrowserMicrophone(control) {
     return;
   }
   control.on("console", show);
+  warnBeforeLeaving(() => microphone.state !== "off");
   byId("microphone").onclick = () => (microphone.state === "off" ? microphone.start() : microphone.stop());
   byId("browser-input").onchange = () => microphone.start(byId("browser-input").value);
 }

@@ -1,11 +1,12 @@
 // The Students card: the link, its QR code and the access code.
 
 import { byId, setText, whenChanged } from "../shared/dom.js";
-import { invitation, pageUrl, roomUrl } from "../shared/server.js";
+import { codeChannel, invitation, pageUrl, roomUrl } from "../shared/server.js";
 import { confirmed } from "./dialogs.js";
 
 export function setUpStudents(control) {
   const { room } = control;
+  const joinPages = codeChannel(room);
   const show = whenChanged(([link, roomCode]) => {
     const { address, code, advice } = invitation(link);
     setText(byId("code"), code);
@@ -14,6 +15,7 @@ export function setUpStudents(control) {
     Object.assign(byId("qr"), { hidden: false, src: roomUrl(room, "/qr.svg", { code: roomCode }) });
     byId("join").href = pageUrl("join", { room, code: roomCode });
     byId("renew").hidden = !code;
+    joinPages.postMessage(roomCode);
   });
   control.on("console", ({ link, code }) => show([link, code]));
 

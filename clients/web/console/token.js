@@ -15,11 +15,11 @@ export function heldToken() {
 }
 
 export async function askForToken(refused) {
-  const where =
+  const hint =
     "captiond prints the console's link when it starts, and keeps the token in the file operator-token.";
-  const why = refused ? `That token is wrong. ${where}` : where;
+  const problem = refused ? "That token is wrong." : "";
   const input = element("input", { type: "password", autocomplete: "off" });
-  const answer = await ask("Enter the operator's token", why, "Token", input);
+  const answer = await ask("Enter the operator's token", "Token", input, { hint, problem });
   const token = answer.split("#token=").pop(); // the whole link will do as well
   return WELL_FORMED.test(token) ? keep(token) : askForToken(true);
 }

@@ -1,60 +1,83 @@
-// The Transcripts card: the room's stored lectures, to download or delete.
+// The Transcripts card: the room's stored lectures, to download, rename or delete.
 
-import { byId, clock, count, element, setText, whenChanged } from "../shared/dom.js";
+import { byId, clock, count, element, setText } from "../shared/dom.js";
 import { download, roomUrl } from "../shared/server.js";
-import { confirmed, showProblem } from "./dialogs.js";
-import { nameOf, startOf } from "./lecture.js";
+import { confirmed, NO_CONNECTION, showProblem } from "./dialogs.js";
+import { nameOf, rename, startOf } from "./lecture.js";
 
 const FORMATS = ["txt", "srt", "vtt", "json"];
+const REFRESH_MS = 2000; // captions arrive, and another console or `captiond export` may delete
 
 export function setUpTranscripts(control) {
-  const card = byId("transcripts-card");
+  const [card, list] = [byId("transcripts-card"), byId("lectures")];
+  const items = new Map(); // by id; kept from one refresh to the next, and the focus with them
 
   async function refresh() {
-    if (!card.open) return;
+    if (!card.open || control.awaits("list-lectures")) return;
     const { ok, error, result } = await control.request("list-lectures");
-    if (!ok) return showProblem(error);
-    const items = result.map((lecture) => item(lecture, save, remove));
-    byId("lectures").replaceChildren(...(items.length ? items : [element("li", {}, "No transcripts yet.")]));
+    setText(byId("lectures-state"), ok ? (result.length ? "" : "No transcripts yet.") : error);
+    if (!ok) return;
+    for (const [id, { node }] of items) {
+      if (result.some((lecture) => lecture.id === id)) continue;
+      node.remove();
+      items.delete(id);
+    }
+    for (const [index, lecture] of result.entries()) {
+      if (!items.has(lecture.id)) items.set(lecture.id, item(actions));
+      const { node, show } = items.get(lecture.id);
+      show(lecture);
+      if (list.children[index] !== node) list.insertBefore(node, list.children[index] ?? null);
+    }
   }
 
-  function save({ id }, format) {
-    const url = roomUrl(control.room, `/transcript.${format}`, { lecture: id });
-    download(url, control.token).catch(({ message }) => showProblem(message));
-  }
+  const actions = {
+    save({ id }, format) {
+      const url = roomUrl(control.room, `/transcript.${format}`, { lecture: id });
+      download(url, control.token).catch(({ message, status }) =>
+        showProblem(status ? message : NO_CONNECTION),
+      );
+    },
+    rename: (lecture) => rename(control, lecture).then(refresh),
+    async remove(lecture) {
+      const question = `Delete “${nameOf(lecture)}”?`;
+      if (!(await confirmed(question, "Its transcript cannot be brought back.", "Delete"))) return;
+      card.querySelector("summary").focus();
+      await control.command("delete-lecture", { lecture: lecture.id });
+      await refresh();
+    },
+  };
 
-  async function remove(lecture) {
-    const question = `Delete “${nameOf(lecture)}”?`;
-    if (!(await confirmed(question, "Its transcript cannot be brought back.", "Delete"))) return;
-    card.querySelector("summary").focus();
-    if (await control.command("delete-lecture", { lecture: lecture.id })) await refresh();
-  }
-
-  const follow = whenChanged(refresh);
   card.ontoggle = refresh;
-  control.on("console", ({ lecture, storing }) => {
-    setText(byId("storing"), storing ? "" : "Not being stored");
-    follow(lecture);
-  });
+  setInterval(refresh, REFRESH_MS);
+  control.on("console", ({ storing }) => setText(byId("storing"), storing ? "" : "Not being stored"));
 }
 
-function item(lecture, save, remove) {
-  const name = nameOf(lecture);
-  const facts = [startOf(lecture), clock(lecture.seconds), count(lecture.captions, "caption")];
-  const downloads = FORMATS.map((format) => {
-    const label = `Download ${name} as ${format}`;
-    return element("button", { "aria-label": label, onclick: () => save(lecture, format) }, format);
-  });
-  const deletion = {
-    className: "plain danger",
-    "aria-label": `Delete ${name}`,
-    onclick: () => remove(lecture),
+function item({ save, rename, remove }) {
+  let lecture;
+  const button = (text, className, act) =>
+    element("button", { className, onclick: () => act(lecture) }, text);
+  const [name, facts] = [element("h3", { dir: "auto" }), element("p", { className: "hint" })];
+  const downloads = FORMATS.map((format) => button(format, "", () => save(lecture, format)));
+  const [renaming, deletion] = [button("Rename", "plain", rename), button("Delete", "plain danger", remove)];
+  const row = (...parts) => element("div", { className: "row" }, ...parts);
+  return {
+    node: element(
+      "li",
+      {},
+      row(element("div", { className: "grow" }, name, facts), renaming),
+      row(...downloads, deletion),
+    ),
+    show(latest) {
+      lecture = latest;
+      setText(name, nameOf(lecture));
+      setText(
+        facts,
+        [startOf(lecture), clock(lecture.seconds), count(lecture.captions, "caption")].join(" · "),
+      );
+      for (const one of downloads)
+        one.setAttribute("aria-label", `Download ${nameOf(lecture)} as ${one.textContent}`);
+      for (const one of [renaming, deletion])
+        one.setAttribute("aria-label", `${one.textContent} ${nameOf(lecture)}`);
+    },
   };
-  return element(
-    "li",
-    {},
-    element("h3", { dir: "auto" }, name),
-    element("p", { className: "hint" }, facts.join(" · ")),
-    element("div", { className: "row" }, ...downloads, element("button", deletion, "Delete")),
-  );
 }

@@ -2,16 +2,17 @@
 
 import { askForCode, chooseRoom } from "../shared/ask.js";
 import { byId, setText } from "../shared/dom.js";
-import { get, invitation, listRooms, query, roomUrl } from "../shared/server.js";
+import { codeChannel, get, invitation, listRooms, query, remember, roomUrl } from "../shared/server.js";
 
 const REFRESH_MS = 5000; // the code may be renewed while this is on the wall
 
 const unreachable = () => setText(byId("problem"), "There is no connection. Trying again.");
 const onlyRoom = (await listRooms(unreachable)).length === 1;
 
-function show({ room, title, link }) {
+function show({ room, title, link, lecture }) {
   const { address, code, advice } = invitation(link, { onlyRoom });
   setText(byId("title"), title || room);
+  setText(byId("lecture-name"), lecture && !lecture.ended ? lecture.name : "");
   setText(byId("link"), address);
   setText(byId("code"), code);
   setText(byId("problem"), advice);
@@ -29,7 +30,7 @@ async function refresh(room) {
   } catch ({ status, message }) {
     if (status === 401) {
       byId("ways").hidden = byId("qr").hidden = true;
-      await askForCode(query.has("code"));
+      await askForCode();
       return refresh(room);
     }
     setText(byId("problem"), message);
@@ -37,4 +38,10 @@ async function refresh(room) {
   setTimeout(refresh, REFRESH_MS, room);
 }
 
-refresh(await chooseRoom(unreachable));
+const room = await chooseRoom(unreachable);
+codeChannel(room).onmessage = ({ data: code }) => {
+  if (!code || code === query.get("code")) return;
+  remember("code", code);
+  location.reload(); // this also takes away the question, if it is already up
+};
+refresh(room);

@@ -21,4 +21,5 @@ export function keepAwake(feed) {
     update();
   });
   document.addEventListener("visibilitychange", update); // the browser lets go when the page is hidden
+  addEventListener("click", update); // Safari grants it only during a tap
 }

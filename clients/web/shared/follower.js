@@ -1,22 +1,26 @@
-// Keeps the newest line in view, unless the reader has scrolled back.
+// Keeps the newest line in view or, if the reader has scrolled back, the line that they are reading.
 
 const AT_END_PX = 8;
 const ROUNDING_PX = 0.5;
+const PAGE = 0.85; // of the view: a line stays, to find one's place by
 
 export class Follower {
   following = true;
   #scroller;
   #content;
   #button;
+  #foot;
   #top = 0;
-  #width = 0;
+  #size = {};
+  #place = null; // while scrolled back, a function that tells how far the line being read has moved
   #pending = false;
 
-  /** `button` leads back to the newest line, and shows only while it is out of view. */
+  /** `button` leads back to the newest line. Its parent lies over the foot of the text. */
   constructor(scroller, content, button) {
     this.#scroller = scroller;
     this.#content = content;
     this.#button = button;
+    this.#foot = button.parentNode;
     button.onclick = () => {
       scroller.focus();
       this.toLive();
@@ -24,7 +28,8 @@ export class Follower {
     // The browser's own End aims at where the text ended when the key was pressed.
     scroller.addEventListener("keydown", ({ key }) => key === "End" && this.toLive());
     scroller.addEventListener("scroll", () => this.#scrolled(), { passive: true });
-    new ResizeObserver(() => this.#resized()).observe(scroller);
+    const sizes = new ResizeObserver(() => this.#settle(false));
+    for (const part of [scroller, this.#foot]) sizes.observe(part);
     document.fonts.addEventListener("loadingdone", () => this.reflow());
   }
 
@@ -40,40 +45,63 @@ export class Follower {
 
   /** The text may need less room than it did, as after a change of size. */
   reflow() {
-    this.#content.style.minHeight = "";
-    this.#top = this.#scroller.scrollTop;
-    if (this.#remaining() <= 1) this.#follow(true);
+    this.#size = {};
     this.#settle(false);
   }
 
-  /** Make a change that may rewrap the text, and keep the line being read where it is. */
+  /** Make a change that may move the text, and keep the line being read where it is. */
   keepingPlace(change) {
-    const line = this.following ? null : this.#topLine();
-    const before = line?.getBoundingClientRect().top;
+    this.#scrolled();
+    const place = this.#place ?? this.#topPlace();
     change();
-    if (line?.offsetParent) {
-      this.#scroller.scrollBy({ top: line.getBoundingClientRect().top - before, behavior: "instant" });
-    }
-    this.#top = this.#scroller.scrollTop;
+    this.#returnTo(place);
     this.update();
   }
 
   toLive() {
-    this.#follow(true);
+    this.#hold(null);
+    this.#top = this.#scroller.scrollTop;
     this.#settle(false);
   }
 
-  /** Show `node`, and stay there while text arrives. */
-  reveal(node) {
-    node.scrollIntoView({ block: "center", behavior: "instant" });
-    this.#top = this.#scroller.scrollTop;
-    this.#follow(this.#remaining() <= AT_END_PX);
+  /** Show the node that `find` returns, and stay there while text arrives. */
+  reveal(find) {
+    this.#hold(() => {
+      const [box, view] = [find()?.getBoundingClientRect(), this.#view()];
+      return box?.height ? box.top - view.top - Math.max(view.bottom - view.top - box.height, 0) / 2 : 0;
+    });
+    this.#makeRoomForFoot();
+    this.#returnTo(this.#place);
+  }
+
+  /** Stay where the text is now, unless that is its end. */
+  release() {
+    this.#hold(this.#remaining() <= AT_END_PX ? null : this.#topPlace());
+  }
+
+  /** Scroll as `key` would with the focus in the text. Returns whether it is such a key. */
+  press(key) {
+    const { clientHeight, scrollTop } = this.#scroller;
+    const [page, step] = [PAGE * clientHeight, clientHeight / 10];
+    const top = { Home: -scrollTop, PageUp: -page, PageDown: page, ArrowUp: -step, ArrowDown: step }[key];
+    if (key === "End") this.toLive();
+    else if (top !== undefined) this.#scroller.scrollBy({ top, behavior: "instant" });
+    this.#scrolled();
+    return key === "End" || top !== undefined;
+  }
+
+  /** The first finished caption in view. */
+  topLine() {
+    const top = this.#view().top + AT_END_PX;
+    const inView = (node) => node.getBoundingClientRect().bottom > top;
+    const batch = [...this.#content.querySelectorAll(".batch")].find(inView);
+    return [...(batch?.querySelectorAll("[data-seq]") ?? [])].find(inView);
   }
 
   #settle(gently) {
+    this.#scrolled();
     // The text never gets shorter, so a withdrawn guess cannot pull settled words down the screen.
     this.#content.style.minHeight = `${this.#content.getBoundingClientRect().height}px`;
-    this.#scrolled();
     const remaining = this.#remaining();
     if (!this.following || remaining < 1) return;
     const rolls = gently && remaining < this.#scroller.clientHeight / 2;
@@ -82,36 +110,66 @@ export class Follower {
 
   // Our own scrolling only goes down, so any move up is the reader's.
   #scrolled() {
+    if (this.#resized()) return;
     // Safari lets a drag overshoot the end, and its spring back is not the reader scrolling up.
     const top = this.#scroller.scrollTop + Math.min(this.#remaining(), 0);
-    const back = top < this.#top - ROUNDING_PX;
-    if (this.#remaining() <= (back ? 1 : AT_END_PX) && top !== this.#top) this.#follow(true);
-    else if (back) this.#follow(false);
+    if (Math.abs(top - this.#top) <= ROUNDING_PX) return;
+    const back = top < this.#top;
     this.#top = top;
+    if (this.#remaining() <= (back ? 1 : AT_END_PX)) this.#hold(null);
+    else if (back || !this.following) this.#hold(this.#topPlace());
   }
 
+  // A change of size scrolls too, and its scroll event may come before the observer's.
   #resized() {
-    const width = this.#scroller.clientWidth;
-    if (width === this.#width) this.#settle(false);
-    else this.reflow();
-    this.#width = width;
+    const [was, { clientWidth: width, clientHeight: height }] = [this.#size, this.#scroller];
+    const foot = this.#foot.offsetHeight;
+    if (width === was.width && height === was.height && foot === was.foot) return false;
+    this.#size = { width, height, foot };
+    if (width !== was.width) this.#content.style.minHeight = "";
+    this.#makeRoomForFoot();
+    const steady = width === was.width && height === was.height;
+    // The foot changes, and a phone's address bar slides away, in the middle of the reader's own scrolling.
+    const moved = this.#scroller.scrollTop !== this.#top && this.#remaining() > 1;
+    if (steady && moved) return false;
+    if (width === was.width && moved && !this.following) this.#hold(this.#topPlace());
+    this.#returnTo(this.#place);
+    return true;
   }
 
-  #topLine() {
-    const { top } = this.#scroller.getBoundingClientRect();
-    const inView = (node) => node.getBoundingClientRect().bottom > top;
-    const batch = [...this.#content.querySelectorAll(".batch")].find(inView);
-    return [...(batch?.children ?? [])].find(inView);
+  #makeRoomForFoot() {
+    this.#content.style.marginBottom = `max(var(--below), ${this.#foot.offsetHeight}px)`;
+  }
+
+  /** The same part of the same caption counts as the same place, however the text is wrapped. */
+  #topPlace() {
+    const line = this.topLine();
+    const box = line?.getBoundingClientRect();
+    if (!box) return () => 0;
+    const part = (this.#view().top - box.top) / box.height;
+    return () => {
+      const { top, height } = line.getBoundingClientRect();
+      return height ? top + part * height - this.#view().top : 0;
+    };
+  }
+
+  #returnTo(place) {
+    const top = place?.() ?? 0;
+    if (Math.abs(top) > ROUNDING_PX) this.#scroller.scrollBy({ top, behavior: "instant" });
+    this.#top = this.#scroller.scrollTop;
+  }
+
+  #view() {
+    const { top, bottom } = this.#scroller.getBoundingClientRect();
+    return { top, bottom: bottom - this.#foot.offsetHeight };
   }
 
   #remaining() {
     return this.#scroller.scrollHeight - this.#scroller.clientHeight - this.#scroller.scrollTop;
   }
 
-  #follow(following) {
-    if (following === this.following) return;
-    this.following = following;
-    this.#scroller.classList.toggle("held", !following);
-    this.#button.hidden = following;
+  #hold(place) {
+    this.#place = place;
+    this.following = this.#button.hidden = !place;
   }
 }

@@ -10,8 +10,15 @@ export const UNSPACED = new RegExp(
   "u",
 );
 
+const known = new Map();
+
 /** The `lang` and `dir` of text in `language`. While that is unknown, the first letter gives the direction. */
 export function writing(language) {
+  if (!known.has(language)) known.set(language, lookUp(language));
+  return known.get(language);
+}
+
+function lookUp(language) {
   try {
     const { script } = new Intl.Locale(language).maximize();
     return { lang: language, dir: RIGHT_TO_LEFT.includes(script) ? "rtl" : "ltr" };

@@ -10,6 +10,7 @@ const CHOICES = {
   typeface: ["legible", "system", "serif", "mono"],
   spacing: ["normal", "close", "wide"],
   tentative: ["true", "false"],
+  doubts: ["false", "true"],
   announce: ["false", "true"],
 };
 export const SIZES = [60, 70, 80, 90, 100, 115, 130, 150, 175, 200, 250, 300];
@@ -54,6 +55,7 @@ function apply() {
     dataset.theme = dark.matches ? (contrast.matches ? "contrast" : "dark") : "light";
   }
   style.setProperty("--scale", preference("size") / 100);
+  dispatchEvent(new Event("preferences"));
 }
 
 dark.onchange = contrast.onchange = apply;

@@ -36,9 +36,9 @@ export async function listRooms(onFailure) {
 }
 
 /** GET, with the operator's token if given. A failure throws an Error fit to show, with any `status`. */
-export async function get(url, token) {
+export async function get(url, token, signal) {
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(url, { headers, cache: "no-store" }).catch(() => {
+  const response = await fetch(url, { headers, signal, cache: "no-store" }).catch(() => {
     throw new Error("There is no connection. Try again in a moment.");
   });
   if (response.ok) return response;
@@ -50,13 +50,20 @@ export async function get(url, token) {
 /** Save a transcript. Fetched rather than linked, so that a failure can be explained on the page. */
 export async function download(url, token) {
   const response = await get(url, token);
-  const named = /filename="?([^";]+)/.exec(response.headers.get("Content-Disposition"));
+  const named = /filename\*=UTF-8''([^;]+)/i.exec(response.headers.get("Content-Disposition"));
+  saveFile(named ? decodeURIComponent(named[1]) : url.pathname.split("/").pop(), await response.blob());
+}
+
+export function saveFile(name, blob) {
   const link = document.createElement("a");
-  link.download = named?.[1] ?? url.pathname.split("/").pop();
-  link.href = URL.createObjectURL(await response.blob());
+  link.download = name;
+  link.href = URL.createObjectURL(blob);
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
+
+/** How a console tells the join pages in its own browser of a new code. No other screen may learn it so. */
+export const codeChannel = (room) => new BroadcastChannel(`captiond.code ${roomUrl(room)}`);
 
 /** The students' link as people read it: the address, and the code apart if the link has one. */
 export function invitation(link, { onlyRoom = false } = {}) {

@@ -9,6 +9,8 @@ const STATES = {
   paused: ["Paused", "wary", "The lecturer has paused captions."],
   "no-audio": ["No audio", "bad", "No sound from the microphone. Tell the lecturer."],
   lagging: ["Behind", "wary", "Captions are running behind the speaker."],
+  pausing: ["Pausing…", "wary", "Not paused yet. What you say may still be captioned."],
+  resuming: ["Resuming…", "wary", ""],
   ended: ["Ended", "idle", "Captions have ended."],
   "lecture-ended": ["Ended", "idle", "The lecture has ended."],
   offline: ["Offline", "bad", "Captions have stopped in this room. Waiting for them."],

@@ -17,7 +17,7 @@ export function announceFinals(feed, captions) {
 
   feed.on("final", ({ text, kind }) => announce(text && kind === "note" ? `Note: ${text}` : text));
   feed.on("begin", ({ name }) => announce(name ? `New lecture: ${name}` : "New lecture"));
-  captions.onCorrected = (line) => {
+  captions.on("corrected", (line) => {
     announce(line.hidden ? "A caption was withdrawn." : `Correction: ${line.textContent}`);
-  };
+  });
 }

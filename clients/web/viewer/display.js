@@ -32,6 +32,7 @@ function showChoices() {
   }
   setText(byId("size"), `${preference("size")}%`);
   byId("announce").setAttribute("aria-pressed", preference("announce"));
+  setText(byId("announce-state"), preference("announce") === "true" ? "On" : "Off");
   byId("overlay-link").href = pageUrl("./", {
     room: query.get("room"),
     code: query.get("code"),

@@ -7,15 +7,19 @@ import { byId, setText } from "../shared/dom.js";
 import { Feed } from "../shared/feed.js";
 import { Follower } from "../shared/follower.js";
 import { DENIED, NO_SUCH_ROOM } from "../shared/link.js";
-import { download, query, roomUrl } from "../shared/server.js";
+import { query } from "../shared/server.js";
 import { showStatus } from "../shared/status.js";
 import { announceFinals } from "./announcer.js";
 import { offerDisplayChoices } from "./display.js";
-import { makeOverlay } from "./overlay.js";
-import { addPanel } from "./panels.js";
+import { offerDownloads } from "./downloads.js";
+import { offerFeedback } from "./feedback.js";
+import { offerFloatingWindow } from "./floating.js";
+import { offerMarking } from "./marking.js";
+import { isLongNote, makeOverlay } from "./overlay.js";
 import { Search } from "./search.js";
 
 const ROOM_RETRY_MS = 10_000;
+const OWN_PAGE_KEYS = "#scroller, .panel, dialog";
 
 const overlay = query.get("mode") === "overlay";
 document.documentElement.classList.toggle("overlay", overlay);
@@ -24,7 +28,7 @@ offerDisplayChoices(follower);
 
 const room = await chooseRoom(() => showStatus("disconnected"));
 const feed = new Feed(room, { whole: !overlay });
-const captions = new Captions(byId("captions"), follower, feed);
+const captions = new Captions(byId("captions"), follower, feed, (final) => overlay && isLongNote(final));
 const connect = () => feed.connect({ code: query.get("code") });
 
 function showNames() {
@@ -40,15 +44,11 @@ function showNames() {
   feed.on("lecture", ({ name }) => show({ lecture: name }));
 }
 
-function offerDownloads() {
-  addPanel("download");
-  for (const button of byId("download").querySelectorAll("[data-format]")) {
-    button.onclick = async () => {
-      const url = roomUrl(room, `/transcript.${button.dataset.format}`, { code: query.get("code") });
-      setText(byId("download-problem"), "");
-      await download(url).catch(({ message }) => setText(byId("download-problem"), message));
-    };
-  }
+/** A reader who has not clicked in the text still expects the keys to scroll it. */
+function scrollByKey(event) {
+  const { target, key, altKey, ctrlKey, metaKey } = event;
+  const ownsKeys = target.closest(key.startsWith("Page") ? OWN_PAGE_KEYS : `${OWN_PAGE_KEYS}, input`);
+  if (!ownsKeys && !altKey && !ctrlKey && !metaKey && follower.press(key)) event.preventDefault();
 }
 
 async function recover({ code, reason }) {
@@ -57,7 +57,7 @@ async function recover({ code, reason }) {
     setTimeout(connect, ROOM_RETRY_MS); // a relay learns of a room only when its computer starts
   } else if (code === DENIED) {
     showStatus("refused", "This room needs its current access code.");
-    await askForCode(query.has("code"));
+    await askForCode();
     connect();
   } else {
     showStatus("refused", reason || "The server refused this page. Reload it.");
@@ -65,11 +65,18 @@ async function recover({ code, reason }) {
 }
 
 showNames();
-offerDownloads();
-new Search(byId("captions"), follower);
+offerDownloads(room, feed);
+offerFeedback(feed);
+offerFloatingWindow(feed, captions);
+new Search(captions, follower);
 announceFinals(feed, captions);
 keepAwake(feed);
-if (overlay) makeOverlay(feed, captions);
+if (overlay) {
+  makeOverlay(feed, captions);
+} else {
+  offerMarking(captions, follower);
+  addEventListener("keydown", scrollByKey);
+}
 // The daemon's own reason is advice for whoever runs it, and is on the console.
 feed.on("status", ({ state, reason }) => showStatus(state, state === "disconnected" ? reason : ""));
 feed.on("refused", recover);

@@ -2,6 +2,8 @@
 
 import { byId } from "../shared/dom.js";
 
+const MORE_PX = 12;
+
 const closers = [];
 
 /** Tie the panel `id` to the button that controls it. A `lasting` panel survives a click elsewhere. */
@@ -21,7 +23,7 @@ export function addPanel(id, { onOpen, onClose, lasting = false } = {}) {
     for (const closeOther of closers) closeOther();
     panel.hidden = false;
     button.setAttribute("aria-expanded", "true");
-    panel.querySelector("input, button").focus();
+    panel.querySelector("input, button:not([hidden])").focus();
     onOpen?.();
   }
 
@@ -30,6 +32,11 @@ export function addPanel(id, { onOpen, onClose, lasting = false } = {}) {
   panel.querySelector(".close")?.addEventListener("click", close);
   addEventListener("keydown", ({ key }) => key === "Escape" && close());
   if (lasting) return;
+  // Phones hide their scroll bars, so the panel says when there is more of it.
+  const showMore = () =>
+    panel.classList.toggle("more", panel.scrollHeight - panel.scrollTop - panel.clientHeight > MORE_PX);
+  panel.addEventListener("scroll", showMore, { passive: true });
+  new ResizeObserver(showMore).observe(panel);
   // On release, not on press: closing may move the very thing that is being pressed.
   for (const type of ["click", "keyup"]) {
     addEventListener(type, ({ target }) => panel.contains(target) || button.contains(target) || close());

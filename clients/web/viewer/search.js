@@ -2,66 +2,90 @@
 
 import { byId, element, onSubmit, setText } from "../shared/dom.js";
 import { UNSPACED } from "../shared/language.js";
+import { drawLine } from "../shared/line.js";
 import { addPanel } from "./panels.js";
 
-export class Search {
-  #container;
-  #follower;
-  #at = Infinity; // where the match on show begins, in the whole text
-  #marked = [];
+const AGAIN_MS = 250;
 
-  constructor(container, follower) {
-    this.#container = container;
+export class Search {
+  #captions;
+  #follower;
+  #shown = null; // the match on show: the line in which it begins, and where
+  #marked = [];
+  #timer = null;
+
+  constructor(captions, follower) {
+    this.#captions = captions;
     this.#follower = follower;
     addPanel("search", { lasting: true, onOpen: () => byId("sought").select(), onClose: () => this.#end() });
     byId("sought").oninput = () => {
-      this.#at = Infinity;
+      this.#shown = null;
       this.#step(-1);
     };
     onSubmit(byId("search"), () => this.#step(-1));
     byId("later").onclick = () => this.#step(1);
+    for (const change of ["added", "corrected"]) captions.on(change, () => this.#searchAgainSoon());
   }
 
+  #searchAgainSoon() {
+    if (byId("search").hidden || this.#timer) return;
+    this.#timer = setTimeout(() => {
+      this.#timer = null;
+      if (!byId("search").hidden) this.#step(0);
+    }, AGAIN_MS);
+  }
+
+  /** Go to the match before (-1) or after (1) the one on show, or only count them again (0). */
   #step(direction) {
     this.#unmark();
     const sought = fold(byId("sought").value.trim().replace(/\s+/g, " "));
     // One string, so that a phrase is found even where it runs from one caption into the next.
-    const lines = [...this.#container.querySelectorAll(".caption[data-seq]:not([hidden])")];
-    const text = fold(lines.map((line) => line.textContent).join(" "));
-    const matches = sought ? [...text.matchAll(pattern(sought))] : [];
-    const starts = matches.map(({ index }) => index);
-    if (!starts.length) return setText(byId("matches"), sought ? "No matches" : "");
-    this.#at =
-      direction < 0
-        ? (starts.findLast((start) => start < this.#at) ?? starts.at(-1))
-        : (starts.find((start) => start > this.#at) ?? starts[0]);
-    this.#mark(lines, this.#at, this.#at + matches[starts.indexOf(this.#at)][0].length);
-    const found = element("span", { className: "unseen" }, `: ${this.#marked[0].textContent}`);
-    byId("matches").replaceChildren(`${starts.indexOf(this.#at) + 1} of ${starts.length}`, found);
-    this.#follower.reveal(this.#marked[0].querySelector("mark"));
+    const starts = new Map();
+    let text = "";
+    for (const line of this.#captions.all()) {
+      starts.set(line, text.length);
+      text += `${line.textContent} `;
+    }
+    const matches = sought ? [...fold(text).matchAll(pattern(sought))] : [];
+    const before = this.#shown;
+    this.#shown = null;
+    if (!matches.length) return this.#say(sought ? "No matches" : "");
+    const at = starts.has(before?.line) ? starts.get(before.line) + before.offset : Infinity;
+    const match =
+      direction > 0
+        ? (matches.find(({ index }) => index > at) ?? matches[0])
+        : (matches.findLast(({ index }) => index < at + direction + 1) ?? matches.at(-1));
+    this.#mark(starts, match.index, match.index + match[0].length);
+    const [line] = this.#marked;
+    this.#shown = { line, offset: match.index - starts.get(line) };
+    this.#say(`${matches.indexOf(match) + 1} of ${matches.length}`, `: ${line.textContent}`);
+    if (direction || !before) this.#follower.reveal(() => this.#marked[0]?.querySelector("mark"));
   }
 
-  #mark(lines, start, end) {
-    let offset = 0;
-    for (const line of lines) {
-      const text = line.textContent;
-      const [from, to] = [Math.max(start - offset, 0), Math.min(end - offset, text.length)];
-      if (from < to) {
-        line.replaceChildren(text.slice(0, from), element("mark", {}, text.slice(from, to)), text.slice(to));
-        this.#marked.push(line);
-      }
-      offset += text.length + 1;
+  #say(count, found = "") {
+    if (byId("matches").textContent === count + found) return;
+    byId("matches").replaceChildren(count, found && element("span", { className: "unseen" }, found));
+  }
+
+  #mark(starts, start, end) {
+    for (const [line, offset] of starts) {
+      if (offset >= end) break;
+      const [from, to] = [Math.max(start - offset, 0), Math.min(end - offset, line.textContent.length)];
+      if (from >= to) continue;
+      drawLine(line, from, to);
+      this.#marked.push(line);
     }
   }
 
   #unmark() {
-    for (const line of this.#marked.splice(0)) line.replaceChildren(line.textContent);
+    for (const line of this.#marked.splice(0)) drawLine(line);
   }
 
   #end() {
     this.#unmark();
-    this.#at = Infinity;
+    this.#shown = null;
     setText(byId("matches"), "");
+    if (!this.#follower.following) this.#follower.release();
   }
 }
 

@@ -1,6 +1,7 @@
 """A running daemon, and the people around it: readers, a lecturer, and a network that can fail."""
 
 import asyncio
+import re
 from contextlib import AsyncExitStack, closing, suppress
 from urllib.parse import urlencode
 
@@ -11,19 +12,20 @@ from tests.support.browser import visit
 from tests.support.daemon import Daemon, seed_lecture
 
 
-class Classroom(AsyncExitStack):
-    """Its sound comes from `say`. `stored` is the text of a lecture that is already under way."""
+def screen(width, height, **options):
+    return {"viewport": {"width": width, "height": height}, **options}
 
-    def __init__(self, browser, folder, *flags, stored=(), **options):
+
+PHONE = screen(320, 568)
+
+
+class Lesson(AsyncExitStack):
+    """The pages that one test opens on a running daemon. Its sound comes from `say`."""
+
+    def __init__(self, browser, daemon):
         super().__init__()
         self.browser = browser
-        self.daemon = Daemon(folder, "--require-code", *flags, **options)
-        if stored:
-            seed_lecture(folder, stored)
-
-    async def __aenter__(self):
-        await self.enter_async_context(self.daemon)
-        return self
+        self.daemon = daemon
 
     async def link(self, room="main"):
         about = await self.daemon.get(f"v1/rooms/{room}", headers=self.daemon.as_operator)
@@ -46,6 +48,7 @@ class Classroom(AsyncExitStack):
         async with self.daemon.console() as console:
             reply = await console.command(type, **fields)
         assert reply["ok"], reply
+        return reply["result"]
 
     async def say(self, *captions, finish=True):
         for caption in captions:
@@ -63,9 +66,50 @@ class Classroom(AsyncExitStack):
         self.callback(asyncio.create_task(hum()).cancel)
 
 
+class Classroom(Lesson):
+    """A lesson with a daemon of its own. `stored` is the text of a lecture that is already under way."""
+
+    def __init__(self, browser, folder, *flags, stored=(), **options):
+        super().__init__(browser, Daemon(folder, "--require-code", *flags, **options))
+        if stored:
+            seed_lecture(folder, stored)
+
+    async def __aenter__(self):
+        await self.enter_async_context(self.daemon)
+        return self
+
+
 def lines(page):
-    """The finished captions that show."""
-    return page.locator(".caption[data-seq]:not([hidden])")
+    """The finished captions that show, without the gap that marks each restart."""
+    return page.locator(".caption[data-seq]:not([hidden], [data-kind=gap])")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+async def press(page, name):
+    await button(page, name).click()
+
+
+async def downloaded(page, name):
+    """Press the button with `name` in its name, and return the file's name and its text."""
+    async with page.expect_download() as pending:
+        await page.get_by_role("button", name=name).first.click()
+    download = await pending.value
+    return download.suggested_filename, (await download.path()).read_text()
+
+
+async def uncovered(locator):
+    """Tell whether all of a control, or of the last row of some text, is on the screen and under nothing."""
+    return await locator.evaluate("""(node) => {
+        const { left, right, top, bottom } = [...node.getClientRects()].at(-1);
+        const feet = [...document.querySelectorAll(".foot .notice")];
+        for (const foot of feet) foot.style.pointerEvents = "auto";
+        const hits = [top + 3, bottom - 3].map((y) => document.elementFromPoint((left + right) / 2, y));
+        for (const foot of feet) foot.style.pointerEvents = "";
+        return hits.every((hit) => node.contains(hit));
+    }""")
 
 
 async def settle(page):
@@ -102,18 +146,21 @@ class Network:
     async def _serve(self, reader, writer):
         self._writers.append(writer)
         with closing(writer), suppress(OSError):
-            request = await reader.readline()
-            if self.cut or not request.startswith(b"GET /captions/"):
+            if self.cut:
                 return
             upstream_reader, upstream = await asyncio.open_connection("127.0.0.1", self._port)
             self._writers.append(upstream)
-            upstream.write(request.replace(b"/captions/", b"/", 1))
             await asyncio.gather(self._pump(reader, upstream), self._pump(upstream_reader, writer))
 
     async def _pump(self, reader, writer):
         lost = False
         while data := await reader.read(65536):
             if not (lost := lost or self.cut):
-                writer.write(data)
+                writer.write(_without_prefix(data))
         if not lost:
             writer.close()
+
+
+def _without_prefix(data):
+    """A request that lacks the prefix is sent where nothing is, so that an absolute URL in a page fails."""
+    return re.sub(rb"^GET /(captions/)?", lambda found: b"GET /" if found[1] else b"GET /nowhere/", data)

@@ -21,7 +21,10 @@ STICKING_OUT = """() => [...document.querySelectorAll("body *")]
         return left < -0.5 || right > innerWidth + 0.5;
     })
     .map((node) => node.outerHTML.slice(0, 80))"""
-CONTROLS = ":is(a[href], button, input, select, textarea, summary, [tabindex]):visible:not(:disabled)"
+TOO_SMALL = """() => [...document.querySelectorAll("button, .button, select, summary, .check")]
+    .filter((node) => node.checkVisibility() && Math.min(node.offsetWidth, node.offsetHeight) < 44)
+    .map((node) => node.outerHTML.slice(0, 80))"""
+CONTROLS = ":is(a[href], button, input, select, textarea, summary, [tabindex='0']):visible:not(:disabled)"
 
 
 async def audit(page, themes=("light", "dark", "contrast")):
@@ -31,6 +34,7 @@ async def audit(page, themes=("light", "dark", "contrast")):
         results = await Axe().run(page, options=RULES)
         assert results.violations_count == 0, f"{theme}: {results.generate_report()}"
     assert await page.evaluate(STICKING_OUT) == []
+    assert await page.evaluate(TOO_SMALL) == []
 
 
 async def tab_to(page, control):
@@ -70,6 +74,10 @@ async def test_the_readers_page(room):
     await page.keyboard.press("Escape")
     await expect(page.get_by_role("button", name="Search")).to_be_focused()
 
+    await use(page, "Mark this line")
+    await page.keyboard.type("Ask about this")
+    await expect(page.locator(".marked.noted")).to_have_count(1)
+    await use(page, "I can't follow the captions")
     await use(page, "Download")
     await audit(page)
     await page.keyboard.press("Escape")
@@ -110,6 +118,8 @@ async def test_the_console(room):
     await use(page, "Correct last caption")
     await audit(page, ["dark"])
     await page.keyboard.type(" Carnot\n")
+    await expect(page.locator("#notes")).to_be_focused()
+    await page.keyboard.press("Tab")
     await expect(page.get_by_role("button", name="Add “Carnot” to the glossary")).to_be_focused()
     await use(page, "End lecture")
     await audit(page)
@@ -122,10 +132,10 @@ async def test_the_console(room):
     await audit(page, ["light"])
 
 
-async def test_the_join_page_and_the_question_before_it(room):
-    page = await room.open(f"{room.daemon.url}join", **NARROW)
+async def test_the_join_page_and_the_question_before_it(lesson):
+    page = await lesson.open(f"{lesson.daemon.url}join", **NARROW)
     await expect(page.get_by_label("Access code")).to_be_focused()
     await audit(page)
-    await page.keyboard.type(f"{(await room.link()).rpartition('=')[2]}\n")
+    await page.keyboard.type(f"{(await lesson.link()).rpartition('=')[2]}\n")
     await expect(page.locator("#qr")).to_be_visible()
     await audit(page)

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.async_api import expect
 
-from tests.clients.web.classroom import Classroom, lines
+from tests.clients.web.classroom import Classroom, downloaded, lines, press
 from tests.daemon.outputs.services import SECRET, Service
 from tests.support import scripted
 from tests.support.browser import wait_for_state
@@ -13,10 +13,6 @@ from tests.support.browser import wait_for_state
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 MARKUP = '<img src=x onerror="alert(1)"> & </p><script>alert(2)</script>'
-
-
-async def press(page, name):
-    await page.get_by_role("button", name=name, exact=True).click()
 
 
 async def confirm(page, name):
@@ -30,40 +26,34 @@ async def correct(console, line, text):
     await expect(console.locator("#correction")).to_be_hidden()
 
 
-async def downloaded(page, button):
-    async with page.expect_download() as download:
-        await button.click()
-    return (await (await download.value).path()).read_text()
-
-
-async def test_what_is_said_while_paused_reaches_no_page_and_no_download(room):
-    console, student = await room.console(), await room.open("about:blank")
+async def test_what_is_said_while_paused_reaches_no_page_and_no_download(lesson):
+    console, student = await lesson.console(), await lesson.open("about:blank")
     frames = []
     student.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
-    await student.goto(await room.link())
-    await room.say("one")
+    await student.goto(await lesson.link())
+    await lesson.say("one")
     await expect(lines(student)).to_have_text(["one"])
 
     await console.get_by_role("button", name="Pause captions").dblclick()
     await wait_for_state(student, "Paused")
-    await room.say("secret secret")
+    await lesson.say("secret secret")
     # Far more than a pipe holds: once this is sent, the daemon has taken in the words before it.
-    await room.daemon.send(scripted.silence(30))
+    await lesson.daemon.send(scripted.silence(30))
     await press(console, "[video]")
     await press(console, "Resume captions")
     await expect(student.locator("#state")).not_to_have_text("Paused")
-    await room.say("two")
+    await lesson.say("two")
     for page in (student, console):
         await expect(lines(page)).to_have_text(["one", "[video]", "two"])
     await press(student, "Download")
-    text = await downloaded(student, student.get_by_role("button", name=".json"))
+    _, text = await downloaded(student, ".json")
     assert "two" in text
     assert "secret" not in text + "".join(frames)
 
 
-async def test_a_correction_reaches_readers_transcript_and_glossary(room):
-    console, student = await room.console(), await room.reader()
-    await room.say("one two three", "four", "five")
+async def test_a_correction_reaches_readers_transcript_and_glossary(lesson):
+    console, student = await lesson.console(), await lesson.reader()
+    await lesson.say("one two three", "four", "five")
     await expect(lines(console)).to_have_count(3)
     await console.get_by_text("Glossary", exact=True).click()
     await console.locator("#glossary").fill("R2D2")
@@ -79,12 +69,12 @@ async def test_a_correction_reaches_readers_transcript_and_glossary(room):
     await press(console, "Correct last caption")
     await press(console, "Earlier")
     await press(console, "Withdraw")
-    await room.say("entropy")
+    await lesson.say("entropy")
     expected = ["One Entropy, three.", "five", "Entropy"]
     await expect(lines(student)).to_have_text(expected)
-    await expect(lines(await room.reader())).to_have_text(expected)
+    await expect(lines(await lesson.reader())).to_have_text(expected)
     await press(student, "Download")
-    text = await downloaded(student, student.get_by_role("button", name=".txt"))
+    _, text = await downloaded(student, ".txt")
     assert text.split() == " ".join(expected).split()
 
 
@@ -104,7 +94,7 @@ async def test_lectures_are_named_ended_downloaded_and_deleted(room):
 
     await console.get_by_text("Transcripts", exact=True).click()
     await expect(console.locator("#lectures h3")).to_have_text(["Engines", "Work", "Heat"])
-    subtitles = await downloaded(console, console.get_by_role("button", name="Download Heat as vtt"))
+    _, subtitles = await downloaded(console, "Download Heat as vtt")
     assert subtitles.startswith("WEBVTT")
     assert subtitles.split()[-1] == "one"
     await press(console, "Delete Work")
@@ -114,25 +104,25 @@ async def test_lectures_are_named_ended_downloaded_and_deleted(room):
     await expect(console.locator("#lectures h3")).to_have_text(["Engines", "Work"])
 
 
-async def test_a_meeting_is_added_watched_and_removed(room):
-    zoom, console = room.enter_context(Service("zoom")), await room.console()
+async def test_a_meeting_is_added_watched_and_removed(lesson):
+    zoom, console = lesson.enter_context(Service("zoom")), await lesson.console()
     meeting, summary = console.locator("#outputs li"), console.locator("#outputs-state")
     await console.get_by_text("Meetings", exact=True).click()
-    await console.get_by_label("Caption URL").fill(f"{room.daemon.url}nothing")
+    await console.get_by_label("Caption URL").fill(f"{lesson.daemon.url}nothing")
     await press(console, "Send captions")
-    await expect(console.locator("#problem")).not_to_be_empty()
+    await expect(console.locator("#meeting-problem")).not_to_be_empty()
 
     await console.get_by_label("Caption URL").fill(zoom.url)
     await press(console, "Send captions")
     await expect(meeting).to_contain_text("Waiting")
-    await expect(console.locator("#problem")).to_be_empty()
+    await expect(console.locator("#meeting-problem")).to_be_empty()
     await expect(console.get_by_label("Caption URL")).to_have_value("")
-    await room.say("one two")
+    await lesson.say("one two")
     await expect(summary).to_have_text("Sending")
     assert zoom.texts == ["one two"]
 
     zoom.answer = 503
-    await room.say("three")
+    await lesson.say("three")
     await expect(summary).to_have_text("Retrying")
     assert SECRET not in await console.content()
     await meeting.get_by_role("button", name="Remove").click()
@@ -170,8 +160,8 @@ async def test_markup_stays_text_everywhere(browser, tmp_path):
             await expect(page.locator("body :is(b, i, u, script, img:not(#qr))")).to_have_count(0)
 
         await press(student, "Download")
-        subtitles = await downloaded(student, student.get_by_role("button", name=".vtt"))
+        _, subtitles = await downloaded(student, ".vtt")
         assert "&lt;script" in subtitles
         assert "<" not in subtitles
-        document = await downloaded(student, student.get_by_role("button", name=".json"))
+        _, document = await downloaded(student, ".json")
         assert json.dumps(MARKUP) in json.dumps(json.loads(document))

@@ -18,18 +18,19 @@ async def enter(page, label, text):
     await page.keyboard.press("Enter")
 
 
-async def test_a_student_joins_by_what_the_projector_shows(room):
-    await room.say("one two")
-    console = await room.console()
+async def test_a_student_joins_by_what_the_projector_shows(lesson):
+    await lesson.say("one two")
+    console = await lesson.console()
     async with console.context.expect_page() as opened:
         await console.get_by_role("link", name="Show join page").click()
     projector = await opened.value
     await expect(projector.locator("#qr")).not_to_have_js_property("naturalWidth", 0)
     await expect(projector.get_by_role("alert")).to_contain_text("--lan")
 
-    student = await room.open(f"http://{await projector.locator('#link').inner_text()}")
+    student = await lesson.open(f"http://{await projector.locator('#link').inner_text()}")
     await enter(student, "Access code", "WRONG")
     await expect(student.get_by_role("dialog")).to_contain_text("That code is wrong")
+    await expect(student.locator("#answer[aria-invalid=true]")).to_have_value("WRONG")
     await expect(lines(student)).to_have_count(0)
     await enter(student, "Access code", (await projector.locator("#code").inner_text()).lower())
     await expect(lines(student)).to_have_text(["one two"])
@@ -39,16 +40,16 @@ async def test_a_student_joins_by_what_the_projector_shows(room):
     await expect(lines(student)).to_have_text(["one two"])
 
 
-async def test_a_renewed_code_shuts_out_the_old_link_but_loses_no_text(room):
-    student, console = await room.reader(), await room.console()
+async def test_a_renewed_code_shuts_out_the_old_link_but_loses_no_text(lesson):
+    student, console = await lesson.reader(), await lesson.console()
     old = await console.locator("#code").inner_text()
-    await room.say("one")
+    await lesson.say("one")
     await expect(lines(student)).to_have_text(["one"])
     await console.get_by_role("button", name="Renew code").click()
     await console.get_by_role("dialog").get_by_role("button", name="Renew code").click()
     await expect(student.get_by_role("dialog")).to_be_visible()
 
-    await room.say("two")
+    await lesson.say("two")
     await expect(lines(console)).to_have_text(["one", "two"])
     await expect(lines(student)).to_have_text(["one"])
     await expect(console.locator("#code")).not_to_have_text(old)
@@ -56,16 +57,16 @@ async def test_a_renewed_code_shuts_out_the_old_link_but_loses_no_text(room):
     await expect(lines(student)).to_have_text(["one", "two"])
 
 
-async def test_the_console_takes_only_the_token_and_never_shows_it(room):
-    (code,) = parse_qs(urlsplit(await room.link()).query)["code"]
-    page = await room.open(f"{room.daemon.url}console?code={code}#token={code}")
+async def test_the_console_takes_only_the_token_and_never_shows_it(lesson):
+    (code,) = parse_qs(urlsplit(await lesson.link()).query)["code"]
+    page = await lesson.open(f"{lesson.daemon.url}console?code={code}#token={code}")
     await expect(page.get_by_role("dialog")).to_contain_text("That token is wrong")
     await enter(page, "Token", "not a token")
-    await enter(page, "Token", room.daemon.token)
+    await enter(page, "Token", lesson.daemon.token)
     await expect(page.locator("#lecture-name")).to_have_text("Unnamed lecture")
 
-    linked = await room.console()
-    assert room.daemon.token not in linked.url + await linked.content()
+    linked = await lesson.console()
+    assert lesson.daemon.token not in linked.url + await linked.content()
     await linked.reload()
     await expect(linked.locator("#lecture-name")).to_have_text("Unnamed lecture")
 
@@ -107,6 +108,7 @@ async def test_a_dead_network_and_a_killed_daemon_leave_no_gap_and_no_repeat(roo
     await console.get_by_role("button", name="Pause captions").click()
     await expect(console.locator("#problem")).to_contain_text("not done")
     await room.daemon.start()
+    await expect(console.locator("#problem")).to_contain_text("connection is back")
     await room.say("four")
     network.cut = False
     for page in (student, console):
@@ -134,12 +136,12 @@ async def test_a_reader_on_a_relay_outlasts_it_and_sees_the_room_die(browser, tm
         await expect(lines(student)).to_have_text(["one", "two", "three"])
 
 
-async def test_a_phone_that_wakes_does_not_trust_its_old_connection(room):
-    network = await room.enter_async_context(Network(room.daemon))
-    student = await room.open("about:blank")
+async def test_a_phone_that_wakes_does_not_trust_its_old_connection(lesson):
+    network = await lesson.enter_async_context(Network(lesson.daemon))
+    student = await lesson.open("about:blank")
     await student.clock.install(time=0)
-    await student.goto(f"{network.url}?{urlsplit(await room.link()).query}")
-    await room.say("one")
+    await student.goto(f"{network.url}?{urlsplit(await lesson.link()).query}")
+    await lesson.say("one")
     await expect(lines(student)).to_have_text(["one"])
     network.cut = True
     await student.clock.set_system_time(3600)

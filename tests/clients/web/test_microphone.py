@@ -11,12 +11,21 @@ from playwright.async_api import expect
 
 from tests.clients.web.classroom import Classroom
 from tests.support import tiny
-from tests.support.browser import chromium, wait_for_state
+from tests.support.browser import TEST_HOSTS, chromium, wait_for_state
+from tests.support.daemon import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 ALLOWED = {"permissions": ["microphone"]}
 START = "Use this browser's microphone"
+AS_SAFARI = """() => {
+    window.AudioContext = class extends AudioContext {
+        constructor() {
+            super();
+            (window.context = this).suspend();
+        }
+    };
+}"""
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -29,8 +38,7 @@ async def browser(tmp_path_factory):
     async with chromium(
         "--use-fake-device-for-media-stream",
         f"--use-file-for-fake-audio-capture={wav}",
-        "--host-resolver-rules=MAP lectern.test 127.0.0.1",
-        "--no-proxy-server",
+        *TEST_HOSTS,
     ) as browser:
         yield browser
 
@@ -50,8 +58,12 @@ async def test_speech_at_the_browser_becomes_captions(browser, tmp_path):
 async def test_it_outlasts_a_restart_and_yields_to_another_source(room):
     console = await room.console(**ALLOWED)
     progress = console.locator("#microphone-state")
+    await console.evaluate(AS_SAFARI)
     await console.get_by_role("button", name=START).click()
     await expect(progress).to_contain_text("Captions come from this browser")
+    await until(lambda: console.evaluate("context.state === 'running'"))
+    await console.evaluate("context.suspend()")
+    await until(lambda: console.evaluate("context.state === 'running'"))
     await console.get_by_label("This browser's microphone").select_option(index=1)
     await expect(progress).to_contain_text("Captions come from this browser")
 

@@ -5,13 +5,12 @@ import json
 import pytest
 from playwright.async_api import expect
 
-from tests.clients.web.classroom import Classroom, lines, settle
+from tests.clients.web.classroom import PHONE, Classroom, lines, settle
 from tests.support.browser import wait_for_state
 from tests.support.daemon import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
-PHONE = {"viewport": {"width": 320, "height": 568}}
 THREE_HOURS = [
     f"Caption {number} says that heat flows from a hot body to a cold one." for number in range(2700)
 ]
@@ -127,7 +126,9 @@ async def test_a_screen_reader_hears_each_final_once_and_keeps_its_focus(room):
     page = await room.reader()
     await expect(lines(page)).to_have_text(["one"])
     await page.keyboard.press("Tab")
+    await expect(page.locator("#announce")).to_contain_text("Off")
     await page.keyboard.press("Enter")
+    await expect(page.locator("#announce")).to_contain_text("On")
     await page.reload()
     await page.evaluate(RECORD_ANNOUNCEMENTS)
     await expect(lines(page)).to_have_text(["one"])
@@ -145,13 +146,15 @@ async def test_a_screen_reader_hears_each_final_once_and_keeps_its_focus(room):
     await room.daemon.start()
     await room.say("five")
     await expect(lines(page)).to_have_count(3)
-    assert await page.evaluate("heard") == ["two three four", "Correction: Two, three, four.", "five"]
+    said, corrected, gap, last = await page.evaluate("heard")
+    assert (said, corrected, last) == ("two three four", "Correction: Two, three, four.", "five")
+    assert "not captioned" in gap
     await expect(page.get_by_role("button", name="Download")).to_be_focused()
 
 
-async def test_choices_apply_and_are_remembered(room):
-    await room.say("one")
-    page = await room.reader(color_scheme="dark")
+async def test_choices_apply_and_are_remembered(lesson):
+    await lesson.say("one")
+    page = await lesson.reader(color_scheme="dark")
 
     async def look():
         return await lines(page).first.evaluate("""(line) => {
@@ -175,12 +178,12 @@ async def test_choices_apply_and_are_remembered(room):
     assert await look() == before
 
 
-async def test_the_overlay_is_two_lines_on_nothing_and_clears_in_silence(room):
-    page = await room.open("about:blank", color_scheme="dark")
+async def test_the_overlay_is_two_lines_on_nothing_and_clears_in_silence(lesson):
+    page = await lesson.open("about:blank", color_scheme="dark")
     await page.clock.install()
-    await page.goto(f"{await room.link()}&mode=overlay")
+    await page.goto(f"{await lesson.link()}&mode=overlay")
     for text in ("one", "two", "three"):
-        await room.command("note", text=text)
+        await lesson.command("note", text=text)
     await expect(lines(page).last).to_have_text("three")
     for line in (1, 2):
         await expect(lines(page).nth(line)).to_be_in_viewport(ratio=0.9)
@@ -192,14 +195,24 @@ async def test_the_overlay_is_two_lines_on_nothing_and_clears_in_silence(room):
     await expect(lines(page)).to_have_count(0)
 
 
-async def test_every_fault_is_put_in_words_and_the_screen_stays_on(room):
+@pytest.fixture
+def impatient_pipe(monkeypatch):
+    monkeypatch.setenv("SCRIPTED_STALL_S", "1")
+
+
+async def test_every_fault_is_put_in_words_and_the_screen_stays_on(impatient_pipe, room):
     page = await room.open("about:blank")
-    await page.add_init_script("""navigator.wakeLock.request = async () =>
-        (window.lock = { released: false, async release() { this.released = true; } });""")
+    # As in Safari, the first request must come during a tap.
+    await page.add_init_script("""addEventListener("pointerdown", () => (window.tapped = true));
+        navigator.wakeLock.request = async () => {
+            if (!window.tapped) throw new DOMException("No gesture", "NotAllowedError");
+            return (window.lock = { released: false, async release() { this.released = true; } });
+        };""")
     await page.goto(await room.link())
     await room.say("one")
     await wait_for_state(page, "No audio")
     await expect(page.locator("#notice")).to_contain_text("Tell the lecturer")
+    await page.locator("h1").click()
     await until(lambda: page.evaluate("window.lock?.released === false"))
 
     await room.command("end-lecture")

@@ -1,0 +1,50 @@
+// What was said before the reader came, fetched newest first while the live text is already showing.
+
+const RETRY_MS = 3000;
+const PATIENCE_MS = 20_000; // a dead network closes nothing
+
+export class History {
+  #holes = []; // each lacks the finals between `after` and `before`
+  #lecture;
+  #busy = false;
+  #fetchPage;
+  #onPage;
+
+  /** `fetchPage(before, signal)` resolves with the server's page; `onPage` gets its finals, oldest first. */
+  constructor(fetchPage, onPage) {
+    this.#fetchPage = fetchPage;
+    this.#onPage = onPage;
+  }
+
+  /** Forget what was missing of the lecture before. */
+  begin(lecture) {
+    this.#lecture = lecture;
+    this.#holes = [];
+  }
+
+  miss(after, before) {
+    if (before > after + 1) this.#holes.unshift({ after, before });
+  }
+
+  async fill() {
+    if (this.#busy) return;
+    this.#busy = true;
+    try {
+      while (this.#holes.length) await this.#narrow(this.#holes[0]);
+    } catch ({ status }) {
+      // Each try with a replaced code would count as a guess. The feed calls again once it has the new one.
+      if (status !== 401) setTimeout(() => this.fill(), RETRY_MS);
+    }
+    this.#busy = false;
+  }
+
+  async #narrow(hole) {
+    const { lecture, finals, more } = await this.#fetchPage(hole.before, AbortSignal.timeout(PATIENCE_MS));
+    if (!this.#holes.includes(hole)) return;
+    if (this.#lecture && lecture !== this.#lecture) throw new Error("The server is at another lecture.");
+    const missed = finals.filter(({ seq }) => seq > hole.after);
+    hole.before = missed[0]?.seq;
+    if (!more || !(hole.before > hole.after + 1)) this.#holes.splice(this.#holes.indexOf(hole), 1);
+    if (missed.length) this.#onPage(missed);
+  }
+}

@@ -1,0 +1,60 @@
+// The Download panel. The server has the current lecture; the page has the one before, and the marks.
+
+import { byId, setText } from "../shared/dom.js";
+import { sourceOf } from "../shared/line.js";
+import { download, query, roomUrl, saveFile } from "../shared/server.js";
+import { WRITERS } from "./documents.js";
+import { allMarks, markOn } from "./marks.js";
+import { addPanel } from "./panels.js";
+
+const INCOMPLETE = "That file has only what is on this page, which lacks some earlier captions.";
+
+export function offerDownloads(room, feed) {
+  const say = (problem) => setText(byId("download-problem"), problem);
+
+  /** Plain text has all that is on the page. Times begin again with each lecture, so the rest have one. */
+  function onPage(format) {
+    const sources = [...byId("captions").querySelectorAll("[data-seq]")].map(sourceOf);
+    const entries = sources.map((source) => ({ ...source, note: markOn(source)?.note }));
+    const shown = entries.filter(({ final, note }) => final.text || note !== undefined);
+    const last = shown.at(-1)?.lecture;
+    const wanted = ({ lecture }) => format === "txt" || lecture === last;
+    return { entries: shown.filter(wanted), whole: isWhole(sources.filter(wanted)) };
+  }
+
+  async function save(format) {
+    const { entries, whole } = onPage(format);
+    const marked = ["txt", "json"].includes(format) && entries.some(({ note }) => note !== undefined);
+    if (!marked && entries.every(({ lecture }) => lecture.id === feed.lecture?.id)) {
+      try {
+        return await download(roomUrl(room, `/transcript.${format}`, { code: query.get("code") }));
+      } catch ({ message }) {
+        if (!entries.length) return say(message);
+      }
+    }
+    const { name = "", started = "" } = entries.at(-1).lecture;
+    const words = `${room} ${started.slice(0, 10)} ${name}`.match(/[\p{L}\p{M}\p{N}]+/gu);
+    saveFile(`${words.join("-").slice(0, 80)}.${format}`, new Blob([WRITERS[format](entries)]));
+    if (!whole) say(INCOMPLETE);
+  }
+
+  addPanel("download", {
+    onOpen: () => (byId("download-marks").hidden = !allMarks().length),
+    onClose: () => say(""),
+  });
+  for (const button of byId("download").querySelectorAll("[data-format]")) {
+    button.onclick = () => {
+      say("");
+      save(button.dataset.format);
+    };
+  }
+  byId("download-marks").onclick = () => saveFile("marked-lines.txt", new Blob([WRITERS.marks(allMarks())]));
+  feed.on("hello", () => say(""));
+}
+
+function isWhole(sources) {
+  return sources.every(({ lecture, final }, index) => {
+    const before = sources[index - 1];
+    return final.seq <= (before?.lecture === lecture ? before.final.seq + 1 : lecture.first_seq);
+  });
+}
