@@ -31,7 +31,7 @@ async def measure(browser, minutes):
                 return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
             await page.goto(await room.link())
-            await page.wait_for_function("() => document.body.dataset.state", polling=500)
+            await page.wait_for_function("""() => document.querySelector('[data-seq="1"]')""", polling=500)
             joined = await spent_ms()
             for index in range(UPDATES):
                 await room.say("entropy", finish=index % 8 == 7)
