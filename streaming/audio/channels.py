@@ -6,6 +6,7 @@ and among those that speak, the one furthest above its own noise wins.
 
 import math
 from collections import deque
+from statistics import fmean
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from captiond.decoder.types import Floats
 from captiond.streaming.audio.voice import BLOCK_SAMPLES, VoiceDetector
 
 # A detector needs a moment to be sure. While nobody speaks, output lags by this much, so that a change of
-# channel still catches the first word. During speech it does not lag.
+# channel still catches the first word. During speech it does not lag, nor in a short pause, unless a new
+# sound begins on another channel.
 _HOLD_BLOCKS = 16
+_VOICED = 0.6
 _ONSET_BLOCKS = 4
 _PAUSE_BLOCKS = 32
 _GONE_BLOCKS = 320
@@ -26,6 +29,10 @@ _TURN_DB = -6.0
 # Noise this far below the loudest speech no longer matters, so faint crosstalk cannot win by being clean.
 _CLEAN_DB = 25.0
 _QUIETER_DB = 10.0
+# Ratios of powers.
+_STANDS_OUT = 4.0
+_NEW_SPEAKER = 30.0
+_CROSSTALK = 100.0
 _DEAD_POWER = 1e-12
 
 
@@ -44,6 +51,7 @@ class _ChannelStatistics:
         self._voiced_run = 0
         self._speech_power = 0.0
         self.probability = 0.0
+        self.voiced = False
         self.speech_blocks = 0
         self.quiet_blocks = _GONE_BLOCKS
 
@@ -56,6 +64,10 @@ class _ChannelStatistics:
     def speech_db(self) -> float:
         return _decibels(self._speech_power)
 
+    def stands_out_from(self, other: "_ChannelStatistics") -> bool:
+        """Tell whether the last block held a sound that is neither this channel's noise nor the other's."""
+        return self._powers[-1] > _STANDS_OUT * max(min(self._powers), other._powers[-1], _DEAD_POWER)
+
     def clarity_db(self, loudest_db: float) -> float:
         return self.speech_db - max(_decibels(min(self._powers)), loudest_db - _CLEAN_DB)
 
@@ -67,13 +79,26 @@ class _ChannelStatistics:
         self._level += (float(block.var(dtype=np.float64)) - self._level) / _FLOOR_BLOCKS
         self._dead_blocks = self._dead_blocks + 1 if power < _DEAD_POWER else 0
         self.probability = twin.probability if twin else self._detect(block)
-        self._voiced_run = self._voiced_run + 1 if self.probability > 0.6 else 0
+
+    def overhears(self, other: "_ChannelStatistics") -> bool:
+        """Tell whether the voice is crosstalk: far louder on the other, for the level of its speech."""
+        louder = other._powers[-1] * self._speech_power > _CROSSTALK * self._powers[-1] * other._speech_power
+        return louder and other.speech_blocks > 0 and other.probability > _VOICED
+
+    def count(self, *, crosstalk: bool) -> None:
+        """Add the last block to the account of speech."""
+        self.voiced = self.probability > _VOICED and not crosstalk
+        self._voiced_run = self._voiced_run + 1 if self.voiced else 0
         if self._voiced_run < _ONSET_BLOCKS:
             self.quiet_blocks += 1
             return
         self.quiet_blocks = 0
         self.speech_blocks += 1
-        self._speech_power += (power - self._speech_power) / min(self.speech_blocks, _FLOOR_BLOCKS)
+        self._speech_power += (self._powers[-1] - self._speech_power) / min(self.speech_blocks, _FLOOR_BLOCKS)
+        # A level that was learned from crosstalk gives way at once when the channel's own speaker begins.
+        recent = fmean(list(self._powers)[-_HOLD_BLOCKS:])
+        if recent > _NEW_SPEAKER * self._speech_power:
+            self._speech_power, self.speech_blocks = recent, 1
 
     def _detect(self, block: Floats) -> float:
         # An idle input only hisses or hums; on a large interface, most do.
@@ -90,6 +115,7 @@ class ChannelSelector:
         self._listeners = [_ChannelStatistics() for _ in range(channels)]
         self._held: Floats = np.empty((0, channels), np.float32)
         self._heard = 0  # how many of the held samples the listeners have had
+        self._turn_blocks = 0  # for so many more, another channel may be taking its turn
 
     @property
     def held(self) -> int:
@@ -101,10 +127,12 @@ class ChannelSelector:
         while len(self._held) - self._heard >= BLOCK_SAMPLES:
             self._listen(self._held[self._heard : self._heard + BLOCK_SAMPLES])
             self._heard += BLOCK_SAMPLES
+            self._watch_for_turn()
             self.index = self._choose()
             current = self._listeners[self.index]
             settled = current.quiet_blocks < _PAUSE_BLOCKS and current.speech_blocks >= 2 * _ONSET_BLOCKS
-            ready.append(self._release(self._heard - (0 if settled else _HOLD_BLOCKS * BLOCK_SAMPLES)))
+            lag = 0 if settled and not self._turn_blocks else _HOLD_BLOCKS * BLOCK_SAMPLES
+            ready.append(self._release(self._heard - lag))
         return np.concatenate(ready)
 
     def finish(self) -> Floats:
@@ -124,6 +152,18 @@ class ChannelSelector:
         for index, listener in enumerate(self._listeners):
             twins = np.flatnonzero(alike[index, :index])
             listener.push(block[:, index], self._listeners[twins[0]] if len(twins) else None)
+        crosstalk = [any(map(listener.overhears, self._listeners)) for listener in self._listeners]
+        for listener, overheard in zip(self._listeners, crosstalk, strict=True):
+            listener.count(crosstalk=overheard)
+
+    def _watch_for_turn(self) -> None:
+        current = self._listeners[self.index]
+        if current.voiced:
+            self._turn_blocks = 0
+        elif any(other.stands_out_from(current) for other in self._listeners):
+            self._turn_blocks = _HOLD_BLOCKS
+        else:
+            self._turn_blocks = max(self._turn_blocks - 1, 0)
 
     def _choose(self) -> int:
         listeners = self._listeners
@@ -136,7 +176,8 @@ class ChannelSelector:
         if current.quiet_blocks >= _GONE_BLOCKS:
             return rival
         lead_db = listeners[rival].clarity_db(loudest_db) - current.clarity_db(loudest_db)
-        needed_db = _INTERRUPT_DB if current.quiet_blocks < _PAUSE_BLOCKS else _TURN_DB
+        paused = current.quiet_blocks >= (_ONSET_BLOCKS if self._turn_blocks else _PAUSE_BLOCKS)
+        needed_db = _TURN_DB if paused else _INTERRUPT_DB
         return rival if lead_db > needed_db else self.index
 
     def _quietest(self) -> int:

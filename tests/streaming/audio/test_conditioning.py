@@ -4,6 +4,7 @@ import soxr
 
 from captiond.errors import AudioError
 from captiond.streaming.audio.conditioning import Conditioner
+from tests.support import tiny
 
 RATE = 16_000
 
@@ -108,6 +109,20 @@ def test_two_microphones_take_turns(speech):
     output, used = condition([speech * first, speech * ~first])
     assert_carries(output, speech)
     assert used in ([1, 2], [1, 2, 1, 2])  # it may wait on the silent one until the first word is certain
+
+
+@pytest.mark.parametrize("pause", [0.2, 0.5, 0.9])
+@pytest.mark.parametrize("crosstalk", [0, 0.02])
+def test_a_quick_turn_loses_nothing_of_either_speaker(pause, crosstalk):
+    sentence = tiny.samples_of(tiny.SENTENCE)
+    audible = np.flatnonzero(np.abs(sentence) > 0.02 * np.abs(sentence).max())
+    sentence = sentence[audible[0] : audible[-1]]
+    gap = np.zeros(len(sentence) + round(pause * RATE))
+    left, right = np.concatenate([sentence, gap]), np.concatenate([gap, sentence])
+    noise = hiss(len(left))
+    output, used = condition([left + crosstalk * right + noise, right + crosstalk * left + noise[::-1]])
+    assert_carries(output, left + right)
+    assert used[-2:] == [1, 2]
 
 
 def test_packet_size_does_not_matter(speech):
