@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from captiond.decoder.types import Floats
 from captiond.errors import AudioError
 from captiond.models.types import SAMPLE_RATE, AcousticModel
 from captiond.models.whisper.model import Whisper
-from captiond.streaming.audio.samples import BlockBuffer
-from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
+from captiond.streaming.audio.silence import near_speech
+from captiond.streaming.audio.voice import SpeechLog
 from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.detection import LanguageDetector
-from captiond.streaming.whisper.recording import WhisperRecording
+from captiond.streaming.whisper.recording import read_windows
 from captiond.streaming.whisper.window import Window
 from captiond.streaming.word_reader import SearchSetup, WordReader
 
@@ -32,46 +30,33 @@ def read_words(
     Raises:
         AudioError: Reading the audio failed. The words before the failure are yielded first.
     """
-    model, blocks = setup.model, BlockBuffer()
-    recording: WhisperRecording | _FrameRecording
-    if isinstance(model, Whisper):
+    if isinstance(model := setup.model, Whisper):
         detector = detector or LanguageDetector(setup.language)
-        recording = WhisperRecording(Window(model, setup, detector, 0, speech_only=speech_only))
-    else:
-        recording = _FrameRecording(model, setup, SpeechLog() if speech_only else None)
-    failure = None
+        return read_windows(Window(model, setup, detector, 0, speech_only=speech_only), audio)
+    return _read_frames(model, setup, audio, SpeechLog() if speech_only else None)
+
+
+def _read_frames(
+    model: AcousticModel, setup: SearchSetup, audio: Iterable[Floats], speech: SpeechLog | None
+) -> Iterator[TimedWord]:
+    encoder = model.encoder("file", setup.language)
+    reader = WordReader(model, setup, speech, _MARGIN)
+    failure, encoded, clock = None, 0, 0
     try:
-        for block in (block for samples in audio for block in blocks.feed(samples)):
-            yield from recording.feed(block)
+        for start, block in near_speech(audio, speech):
+            if start != clock:
+                reader.timeline.splice(encoded=encoded, sample=start)
+            encoded, clock = encoded + len(block), start + len(block)
+            for step in encoder.feed(block):
+                yield from reader.advance(step.settled)
+                reader.timeline.forget_before(reader.frames_read * model.frame_samples - _MEMORY)
+                if speech:
+                    speech.forget_before(reader.timeline.sample(reader.frames_read) - _MEMORY)
     except AudioError as error:
         failure = error
-    yield from recording.finish(blocks.finish())
+    reader.timeline.end_at(encoded)
+    for step in encoder.finish():
+        yield from reader.advance(step.settled)
+    yield from reader.commit()
     if failure:
         raise failure
-
-
-class _FrameRecording:
-    """For models whose frames are searched as they come."""
-
-    def __init__(self, model: AcousticModel, setup: SearchSetup, speech: SpeechLog | None) -> None:
-        self._encoder, self._speech = model.encoder("file", setup.language), speech
-        self._reader = WordReader(model, setup, speech, _MARGIN)
-        self._samples = 0
-
-    def feed(self, block: Floats) -> Iterator[TimedWord]:
-        speech, reader = self._speech, self._reader
-        self._samples += len(block)
-        if speech:
-            speech.push(block)
-        for step in self._encoder.feed(block):
-            yield from reader.advance(step.settled)
-            if speech:
-                speech.forget_before(reader.timeline.sample(reader.frames_read) - _MEMORY)
-
-    def finish(self, rest: Floats) -> Iterator[TimedWord]:
-        if self._speech:
-            self._speech.push(np.pad(rest, (0, BLOCK_SAMPLES - len(rest))))
-        self._reader.timeline.end_at(self._samples + len(rest))
-        for step in self._encoder.feed(rest) + self._encoder.finish():
-            yield from self._reader.advance(step.settled)
-        yield from self._reader.commit()

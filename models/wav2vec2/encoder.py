@@ -62,7 +62,7 @@ class ChunkedEncoder:
         self._config, self._steps, self._window = config, steps, _WINDOWS[pace]
         self._live = pace != "file"
         self._chunk = self._window.chunk
-        self._level = RunningNormaliser(config)
+        self._level = RunningNormaliser(config, live=self._live)
         # A frame reads a little past its own samples. Starting that early, a step needs only its chunk's.
         self._waiting = max(0, config.samples_for(1) - config.frame_samples) if self._live else 0
         self._samples: list[Floats] = [np.zeros(self._waiting, np.float32)]

@@ -11,38 +11,53 @@ from captiond.models.types import SAMPLE_RATE
 from captiond.models.wav2vec2.config import Config
 
 _MEMORY_SAMPLES = 30 * SAMPLE_RATE
+_PART_SAMPLES = SAMPLE_RATE // 6
+_QUIET_POWER = 0.05  # of the mean
+_MOST_QUIET = 0.25  # of the time that is not quiet
 
 
 class _Moments:
     """The mean and covariance of recent windows of audio."""
 
-    def __init__(self, width: int, stride: int) -> None:
-        self._width, self._stride = width, stride
+    def __init__(self, width: int, stride: int, live: bool) -> None:
+        self._width, self._stride, self._live = width, stride, live
         self._parts: deque[NDArray[np.float64]] = deque()
 
     def push(self, samples: Floats) -> None:
         windows = sliding_window_view(samples, self._width)[:: self._stride]
-        # With a row of ones, one product holds the count, the sums and the sums of products.
-        rows = np.ones((self._width + 1, len(windows)))
-        rows[1:] = windows.T
-        self._parts.append(np.einsum("in,jn->ij", rows, rows))  # BLAS would leave threads spinning.
-        while (
-            sum(part[0, 0] for part in self._parts) - self._parts[0][0, 0]
-        ) * self._stride >= _MEMORY_SAMPLES:
-            self._parts.popleft()
+        for some in np.array_split(windows, max(1, len(samples) // _PART_SAMPLES) if self._live else 1):
+            # With a row of ones, one product holds the count, the sums and the sums of products.
+            rows = np.ones((self._width + 1, len(some)))
+            rows[1:] = some.T
+            self._parts.append(np.einsum("in,jn->ij", rows, rows))  # BLAS would leave threads spinning.
+        held = sum(part[0, 0] for part in self._parts)
+        while (held - self._parts[0][0, 0]) * self._stride >= _MEMORY_SAMPLES:
+            held -= self._parts.popleft()[0, 0]
 
     def read(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        total = np.sum(self._parts, axis=0)
+        parts = np.array(self._parts)
+        total = np.einsum("n,nij->ij", _weights(parts), parts)
         average = total / total[0, 0]
         mean = average[0, 1:]
         return mean, average[1:, 1:] - np.outer(mean, mean)
 
 
+def _weights(parts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Let pauses count no more than in a clip of speech. More would make speech too loud for the model."""
+    counts = parts[:, 0, 0]
+    powers = np.maximum(parts[:, 1, 1] / counts - np.square(parts[:, 0, 1] / counts), 0)
+    quiet = powers < _QUIET_POWER * np.average(powers, weights=counts)
+    allowed = _MOST_QUIET * counts[~quiet].sum()
+    return np.where(quiet, allowed / max(counts[quiet].sum(), allowed, 1), 1.0)
+
+
 class RunningNormaliser:
-    def __init__(self, config: Config) -> None:
+    """A file is taken in long pieces, pauses and all, so that a short one is normalised as in training."""
+
+    def __init__(self, config: Config, *, live: bool) -> None:
         self._standardise = config.do_normalize
-        self._samples = _Moments(1, 1)
-        self._windows = _Moments(config.conv_kernel[0], config.conv_stride[0])
+        self._samples = _Moments(1, 1, live)
+        self._windows = _Moments(config.conv_kernel[0], config.conv_stride[0], live)
 
     def normalise(self, samples: Floats) -> tuple[Floats, Floats, Floats]:
         """Standardise new samples; also give the mean and spread of the first convolution's windows."""

@@ -1,6 +1,6 @@
 """Checks the samples that callers hand in, and cuts them into equal blocks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,3 +51,11 @@ class BlockBuffer:
     def finish(self) -> Floats:
         rest, self._rest = self._rest, self._rest[:0]
         return rest
+
+
+def in_blocks(audio: Iterable[Floats]) -> Iterator[Floats]:
+    """Whole blocks, and then the rest, which may be empty."""
+    blocks = BlockBuffer()
+    for samples in audio:
+        yield from blocks.feed(samples)
+    yield blocks.finish()

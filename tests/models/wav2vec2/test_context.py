@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from captiond.models.wav2vec2.config import Config
 from captiond.models.wav2vec2.kv_cache import KVCache
+from captiond.models.wav2vec2.normaliser import RunningNormaliser
 from captiond.models.wav2vec2.uncertainty import first_uncertain_frame
 from tests.support.models import load
 
@@ -89,3 +90,16 @@ def test_muddled_speech_gets_more_look_ahead_than_clear_speech(wav2vec2, lecture
     )
     assert np.median(clear) == 12
     assert 30 < np.median(muddled) <= max(muddled) == 54
+
+
+@pytest.mark.parametrize("level", [0, 1e-3])
+def test_pauses_hardly_change_the_level_at_which_a_live_model_hears_speech(lecture, level):
+    def last_level(pause_seconds):
+        pause = np.random.default_rng(0).normal(0, level, pause_seconds * 16_000).astype(np.float32)
+        normaliser, audio = (
+            RunningNormaliser(Config(), live=True),
+            np.concatenate([pause, lecture[:32_000]] * 4),
+        )
+        return [normaliser.normalise(part)[0] for part in np.split(audio, len(audio) // 4000)][-4].std()
+
+    assert last_level(4) == pytest.approx(last_level(0), rel=0.15)
