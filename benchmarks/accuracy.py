@@ -10,26 +10,34 @@ from pathlib import Path
 
 import jiwer
 import numpy as np
-import soundfile
-from speech import RATE, WAV2VEC2, error_rate, joined, plain_words, read_clips
+from speech import (
+    RATE,
+    WAV2VEC2,
+    add_speech_argument,
+    error_rate,
+    joined,
+    plain_words,
+    read_clips,
+    read_sounds,
+    room_noise,
+)
 
 from captiond import from_pretrained
 from captiond.protocol import Final
 
-
-def read_sounds(folder: Path) -> dict[str, np.ndarray]:
-    return {path.stem: soundfile.read(path, dtype="float32")[0] for path in sorted(folder.glob("*.flac"))}
+# The folder of other sounds that a check needs.
+NEEDS = {"reverberant": "rir", "noisy": "noise", "sounds": "noise"}
 
 
 def degrade(samples: np.ndarray, condition: str, speech: Path) -> np.ndarray:
     if condition == "reverberant":
-        (response,) = read_sounds(speech / "rir").values()
+        response, *_ = read_sounds(speech / "rir").values()
         response = response[max(0, np.abs(response).argmax() - 16) :]
         size = 1 << (len(samples) + len(response)).bit_length()
         wet = np.fft.irfft(np.fft.rfft(samples, size) * np.fft.rfft(response, size))[: len(samples)]
         samples = wet * samples.std() / wet.std()
     elif condition == "noisy":
-        noise = np.resize(read_sounds(speech / "noise")["meeting-room"], len(samples))
+        noise = np.resize(room_noise(speech), len(samples))
         samples = samples + noise * samples.std() / noise.std() * 10 ** (-10 / 20)
     elif condition == "quiet":
         samples = samples * 10 ** (-35 / 20)
@@ -50,9 +58,9 @@ def longest_loss(said: str, heard: str) -> int:
 
 def room(arguments, condition: str) -> bool:
     model = from_pretrained(arguments.model)
-    clips = read_clips(arguments.shared, "clean", arguments.seconds)
+    clips = read_clips(arguments.speech, arguments.set, arguments.seconds)
     lecture = joined(clips)
-    samples = degrade(lecture.samples, condition, arguments.shared / "speech")
+    samples = degrade(lecture.samples, condition, arguments.speech)
     parts = np.split(samples, np.cumsum([len(clip.samples) for clip in clips])[:-1])
     whole = error_rate(lecture.text, " ".join(model.transcribe(part).text for part in parts))
     heard = live(model, samples)
@@ -63,19 +71,19 @@ def room(arguments, condition: str) -> bool:
 
 def no_speech(arguments) -> bool:
     model = from_pretrained(arguments.model)
-    sounds = read_sounds(arguments.shared / "speech/noise")
+    sounds = read_sounds(arguments.speech / "noise")
     words = {name: len(f"{live(model, x)} {model.transcribe(x).text}".split()) for name, x in sounds.items()}
     print(f"words from sounds, live and whole: {words}")
     return not any(words.values())
 
 
 def precision(arguments) -> bool:
-    clips, rates = read_clips(arguments.shared, "clean"), {}
+    clips, rates = read_clips(arguments.speech, arguments.set), {}
     for name in ("float32", "int8"):
         model = from_pretrained(arguments.model, backend="onnx", precision=name)
         heard = " ".join(model.transcribe(clip.samples).text for clip in clips)
         rates[name] = error_rate(joined(clips).text, heard)
-    print(f"all of clean, whole: {rates}")
+    print(f"all of {arguments.set}, whole: {rates}")
     return rates["int8"] - rates["float32"] <= 0.3
 
 
@@ -85,13 +93,19 @@ def main() -> None:
         {"sounds": no_speech, "int8": precision},
     )
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path, nargs="?", default=Path("../shared"))
+    add_speech_argument(parser)
+    parser.add_argument("--set", default="clean")
     parser.add_argument("--model", default=WAV2VEC2)
     parser.add_argument("--seconds", type=float, default=300)
     parser.add_argument("--only", nargs="+", choices=[*rooms, *others], default=[*rooms, *others])
     arguments = parser.parse_args()
-    met = [others[name](arguments) if name in others else room(arguments, name) for name in arguments.only]
-    sys.exit(not all(met))
+    met = []
+    for name in arguments.only:
+        if name in NEEDS and not read_sounds(arguments.speech / NEEDS[name]):
+            print(f"{name}: not measured, since there are no recordings in {arguments.speech / NEEDS[name]}")
+        else:
+            met.append(others[name](arguments) if name in others else room(arguments, name))
+    sys.exit(not (met and all(met)))
 
 
 if __name__ == "__main__":

@@ -6,13 +6,12 @@ the Sphinx trigram is.
 """
 
 import argparse
-import json
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from decoder_corpus import Clip, write_corpus
+from speech import add_speech_argument, list_clips, read_samples
 
 from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
@@ -71,7 +70,7 @@ def write_wav2vec2(rows: list[dict], speech: Path, folder: Path) -> None:
     clips = []
     for row in rows:
         encoder = model.encoder("file")
-        steps = encoder.feed(soundfile.read(speech / row["path"], dtype="float32")[0]) + encoder.finish()
+        steps = encoder.feed(read_samples(speech / row["path"])) + encoder.finish()
         clips.append(Clip(row["id"], row["set"], row["text"], np.concatenate([s.settled for s in steps])))
     blank = model.alphabet.blank
     labels = [piece.lower() or f"<{column}>" for column, piece in enumerate(model.alphabet.pieces)]
@@ -82,10 +81,12 @@ def write_wav2vec2(rows: list[dict], speech: Path, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--speech", type=Path, default=Path("../shared/speech"))
+    add_speech_argument(parser, "--speech")
+    parser.add_argument("--sets", nargs="+", default=["clean", "other", "meeting"])
     parser.add_argument("--only", choices=["wav2vec2", "pieces"])
     args = parser.parse_args()
-    rows = [json.loads(line) for line in (args.speech / "lectures.jsonl").read_text().splitlines()]
+    rows = list_clips(args.speech)
+    rows = [row for row in rows if row["set"] in args.sets] or rows
     if args.only != "wav2vec2":
         write_pieces(rows, args.out / "pieces")
     if args.only != "pieces":

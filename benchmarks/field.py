@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from speech import WAV2VEC2
+from speech import WAV2VEC2, speech_folder
 
 HERE = Path(__file__).parent
 PEER = "WhisperLiveKit"
@@ -24,7 +24,8 @@ RUNS = tuple(STYLES)
 
 
 def judge(arguments, name: str) -> dict:
-    tool, lectures = arguments.shared / "tools/judge.py", arguments.shared / "speech/lectures.jsonl"
+    tool = arguments.judge or arguments.speech.parent / "tools/judge.py"
+    lectures = arguments.speech / "lectures.jsonl"
     judging = [sys.executable, "-B", tool, lectures, "--only", arguments.set, "--seconds", arguments.seconds]
     with tempfile.TemporaryDirectory() as folder:
         if name == PEER:
@@ -57,7 +58,8 @@ def plot(results: dict, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path, nargs="?", default=Path("../shared"))
+    parser.add_argument("speech", type=speech_folder, help="a folder of speech whose manifest has word times")
+    parser.add_argument("--judge", type=Path, help="the judging program; by default SPEECH/../tools/judge.py")
     parser.add_argument("--wlk", help="WhisperLiveKit's command; see whisperlivekit_adapter.py")
     parser.add_argument("--whisper", help="the converted whisper-tiny")
     parser.add_argument("--only", nargs="*", choices=RUNS, default=RUNS)

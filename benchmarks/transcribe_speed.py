@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import soundfile
-from speech import RATE, WAV2VEC2, error_rate, joined, read_clips
+from speech import RATE, WAV2VEC2, add_speech_argument, error_rate, joined, read_clips
 
 PEER = """
 import sys, time, soundfile
@@ -28,12 +28,13 @@ def timed(command) -> tuple[float, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path, nargs="?", default=Path("../shared"))
+    add_speech_argument(parser)
+    parser.add_argument("--set", default="clean")
     parser.add_argument("--peer-python", required=True, help="with torch, transformers and soundfile")
     parser.add_argument("--model", default=WAV2VEC2)
     parser.add_argument("--seconds", type=float, default=300)
     arguments = parser.parse_args()
-    lecture = joined(read_clips(arguments.shared, "clean", arguments.seconds))
+    lecture = joined(read_clips(arguments.speech, arguments.set, arguments.seconds))
     with tempfile.TemporaryDirectory() as folder:
         path, first = Path(folder, "lecture.flac"), Path(folder, "first.flac")
         soundfile.write(path, lecture.samples, RATE)

@@ -1,6 +1,6 @@
 """A full lecture hall on loopback: 1,000 viewers, some of them stalled, while recognition runs.
 
-    python benchmarks/viewers.py [../shared] [--viewers 1000] [--seconds 20] [--model MODEL]
+    python benchmarks/viewers.py [SPEECH] [--viewers 1000] [--seconds 20] [--model MODEL]
 
 The same speech is played to a daemon with one viewer and to a daemon with the crowd. Then the crowd is cut
 off and reconnects at once, the stalled viewers are sent more than they can hold, and crowds come and go.
@@ -20,13 +20,12 @@ import socket
 import sys
 import time
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 import psutil
-import soundfile
 import uvloop
 from running import RATE, Daemon
+from speech import add_speech_argument, as_pcm, joined, read_clips
 from websockets.asyncio.client import connect
 
 STALLED_SHARE = 0.05
@@ -179,13 +178,13 @@ async def measure(pcm, count, model):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("shared", nargs="?", type=Path, default=Path("../shared"))
+    add_speech_argument(parser)
     parser.add_argument("--viewers", type=int, default=1000)
     parser.add_argument("--seconds", type=int, default=20)
     parser.add_argument("--model", default="facebook/wav2vec2-base-960h")
     args = parser.parse_args()
-    clips = sorted((args.shared / "speech" / "clean").glob("*.flac"))
-    pcm = np.concatenate([soundfile.read(clip, dtype="int16")[0] for clip in clips])[: args.seconds * RATE]
+    samples = joined(read_clips(args.speech, "clean", args.seconds)).samples
+    pcm = np.resize(np.frombuffer(as_pcm(samples), "<i2"), args.seconds * RATE)
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (2 * args.viewers + 200, hard))
     figures = uvloop.run(measure(pcm, args.viewers, args.model))

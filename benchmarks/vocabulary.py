@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import jiwer
-from speech import WAV2VEC2, Clip, joined, plain_words, read_folder
+from speech import WAV2VEC2, Clip, add_speech_argument, joined, plain_words, read_clips
 
 from captiond.decoder.scoring.language_model import LanguageModel
 from captiond.decoder.scoring.terms import Term
@@ -24,7 +24,6 @@ from captiond.streaming.recording import read_words
 from captiond.streaming.stream import Stream
 from captiond.streaming.text.words import join_words
 
-SETS = ("clean", "other")
 RARE_LOG10 = -6.3
 IRRELEVANT_TERMS = 500
 
@@ -134,13 +133,14 @@ def searches(greedy, language_model, rare: list[str], irrelevant: list[str]) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lm", type=Path, help="the Sphinx trigram, as an ARPA file")
-    parser.add_argument("--speech", type=Path, default=Path("../shared/speech"))
+    add_speech_argument(parser, "--speech")
+    parser.add_argument("--sets", nargs="+", default=["clean", "other"])
     parser.add_argument("--model", default=WAV2VEC2)
     parser.add_argument("--precision", default="auto", choices=["auto", "float32", "int8"])
     parser.add_argument("--tapes", type=Path, help="keep the encoder's steps in this file between runs")
     args = parser.parse_args()
 
-    sets = {name: read_folder(args.speech, name) for name in SETS}
+    sets = {name: read_clips(args.speech, name) for name in args.sets}
     rare, irrelevant = glossaries(args.lm, [clip for clips in sets.values() for clip in clips])
     tapes = pickle.loads(args.tapes.read_bytes()) if args.tapes and args.tapes.exists() else {}
     trigram = LanguageModel(args.lm)
@@ -149,9 +149,9 @@ def main() -> None:
         for label, (setup, terms) in searches(greedy, trigram, rare, irrelevant).items():
             setup, counts = (
                 setup.with_terms([Term(term) for term in terms]),
-                {name: Counter() for name in SETS},
+                {name: Counter() for name in args.sets},
             )
-            for name in SETS:
+            for name in args.sets:
                 for recording in recordings(name, sets[name], live=live):
                     counts[name] += tally(recording.clip.text, recording.heard(setup, tapes), terms or rare)
             total = sum(counts.values(), Counter())
