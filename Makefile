@@ -1,4 +1,4 @@
-# `make run` and `make test` set up everything that they need in .venv.
+# `make run` and `make test` set up everything that they need: system packages first, and then .venv.
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -8,9 +8,14 @@ BUILD_INPUTS := pyproject.toml setup.py $(shell find decoder -name '*.pyx' -o -n
 # Every start of Python would otherwise compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint mutation-audit clean
+# Homebrew keeps servers where a shell does not look.
+export PATH := $(PATH):/opt/homebrew/sbin:/usr/local/sbin
 
-run: $(VENV)/installed
+.PHONY: run test lint mutation-audit clean system-run system-test system-lint
+# System packages must be there before pip starts.
+.NOTPARALLEL:
+
+run: system-run $(VENV)/installed
 	@if $(BIN)/python -m captiond.daemon.audio.sources.probe; then \
 		exec $(BIN)/captiond serve $(ARGS); \
 	else \
@@ -18,33 +23,34 @@ run: $(VENV)/installed
 		exec $(BIN)/captiond demo $(ARGS); \
 	fi
 
-test: $(VENV)/installed-dev
-	@tools/check_system.sh test
+test: system-test $(VENV)/installed-dev
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-lint: $(VENV)/installed-dev
+lint: system-lint $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-mutation-audit: $(VENV)/installed-dev
+mutation-audit: system-lint $(VENV)/installed-dev
 	$(BIN)/python benchmarks/mutation_audit.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist src/*.egg-info
 	find decoder \( -name '*.so' -o -name '*.cpp' \) -delete
 
+system-run system-test system-lint:
+	@PYTHON=$(PYTHON) tools/install_system.sh $(@:system-%=%)
+
 $(BIN)/pip:
-	@PYTHON=$(PYTHON) tools/check_system.sh build
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: $(BUILD_INPUTS) | $(BIN)/pip
 	@echo "Installing captiond into $(VENV); this takes a few minutes the first time."
-	$(BIN)/pip install --quiet --editable .
+	@tools/with_progress.sh $(BIN)/pip install --editable .
 	@touch $@
 
 $(VENV)/installed-dev: $(BUILD_INPUTS) | $(BIN)/pip
 	@echo "Installing captiond and its test tools into $(VENV); this takes a few minutes the first time."
-	$(BIN)/pip install --quiet --editable '.[dev,documents,lm]'
+	@tools/with_progress.sh $(BIN)/pip install --editable '.[dev,documents,lm]'
 	@touch $(VENV)/installed $@

@@ -8,6 +8,7 @@ from setuptools import Extension, setup
 
 CHECKED = os.environ.get("CAPTIOND_CHECK_BOUNDS") == "1"
 OPTIMISE = os.environ.get("CAPTIOND_OPTIMISE", "3")  # 0 builds several times as fast
+JOBS = min(os.cpu_count() or 1, 8)  # Each compiler takes some hundreds of megabytes.
 
 kernels = [
     Extension(
@@ -26,4 +27,8 @@ directives = {
     "wraparound": False,
     "cdivision": True,
 }
-setup(ext_modules=cythonize(kernels, include_path=["src"], compiler_directives=directives))
+if __name__ == "__main__":  # On macOS, Cython's workers import this file again.
+    setup(
+        ext_modules=cythonize(kernels, include_path=["src"], compiler_directives=directives, nthreads=JOBS),
+        options={"build_ext": {"parallel": JOBS}},
+    )

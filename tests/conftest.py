@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -26,11 +27,15 @@ def pytest_addoption(parser):
     parser.addoption("--real-weights", action="store_true", help="download and check the Parakeet models")
 
 
+@pytest.hookimpl(tryfirst=True)  # so that `-m linux` sees the markers that are added here
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--real-weights"):
-        for item in items:
-            if item.get_closest_marker("real_weights"):
-                item.add_marker(pytest.mark.skip(reason="needs gigabytes of weights: pass --real-weights"))
+    for item in items:
+        if item.get_closest_marker("real_weights") and not config.getoption("--real-weights"):
+            item.add_marker(pytest.mark.skip(reason="needs gigabytes of weights: pass --real-weights"))
+        if "pulse" in item.fixturenames:
+            item.add_marker(pytest.mark.linux)
+        if item.get_closest_marker("linux") and sys.platform != "linux":
+            item.add_marker(pytest.mark.skip(reason="needs Linux"))
 
 
 @pytest.fixture(scope="session")
