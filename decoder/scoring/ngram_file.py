@@ -52,7 +52,10 @@ class NgramFile:
 
 
 def read_ngram_file(path: Path) -> NgramFile:
-    """Load an ARPA or binary model, gzipped or not. An ARPA file holds the GIL for seconds.
+    """Load an ARPA or binary model, gzipped or not.
+
+    An ARPA file holds the GIL for seconds. KenLM's Python module never releases it, and cannot write a binary
+    file, so another process could not do the work either.
 
     Raises:
         ModelError: KenLM is missing, or the file is not a model that it can load.
