@@ -208,6 +208,7 @@ async def faults_from(monkeypatch, levels, channel=None):
     return [fault.partition(";")[0] for fault in sink.faults]
 
 
+@pytest.mark.linux
 async def test_a_missing_library_names_its_package(tmp_path, monkeypatch):
     (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

@@ -141,6 +141,7 @@ async def test_a_student_reads_on_through_the_loss_of_a_relay_and_rooms_keep_to_
     assert code not in logs
 
 
+@pytest.mark.linux
 def test_systemd_accepts_the_relays_unit(tmp_path):
     unit = tmp_path / "captiond-relay@8801.service"
     unit.write_text((EXAMPLE / "captiond-relay@.service").read_text())

@@ -18,6 +18,7 @@ def systemd(monkeypatch):
         yield listener
 
 
+@pytest.mark.linux
 def test_each_message_arrives_and_a_status_cannot_forge_another(systemd):
     notifier = Notifier()
     notifier.ready()
@@ -31,6 +32,7 @@ def test_each_message_arrives_and_a_status_cannot_forge_another(systemd):
     assert int(systemd.recv(4096).removeprefix(b"RELOADING=1\nMONOTONIC_USEC=")) >= before
 
 
+@pytest.mark.linux
 def test_the_watchdog_applies_only_to_the_process_that_it_names(systemd, monkeypatch):
     assert Notifier().watchdog_seconds is None
     monkeypatch.setenv("WATCHDOG_USEC", "30000000")
@@ -40,6 +42,7 @@ def test_the_watchdog_applies_only_to_the_process_that_it_names(systemd, monkeyp
     assert Notifier().watchdog_seconds is None
 
 
+@pytest.mark.linux
 def test_a_supervisor_that_does_not_read_holds_nothing_up(systemd):
     notifier = Notifier()
     for _ in range(2000):

@@ -99,6 +99,7 @@ async def test_damage_during_a_lecture_loses_nothing_of_that_lecture(tmp_path):
 
 
 @linux_only
+@pytest.mark.linux
 async def test_on_a_full_disk_captions_go_on_and_all_is_saved_once_there_is_space(tmp_path):
     async with Daemon(tmp_path) as daemon:
         async with daemon.viewer() as viewer, daemon.console() as console:
@@ -117,6 +118,7 @@ async def test_on_a_full_disk_captions_go_on_and_all_is_saved_once_there_is_spac
 
 
 @linux_only
+@pytest.mark.linux
 async def test_on_a_full_disk_a_pause_holds_and_lost_finals_begin_a_new_lecture(tmp_path):
     async with Daemon(tmp_path) as daemon:
         async with daemon.console() as console:
