@@ -9,7 +9,7 @@ from captiond.decoder.scoring.context import ATTENTION_WEIGHTS, DEFAULT_WEIGHTS,
 from captiond.decoder.scoring.language_model import LanguageModel
 from captiond.decoder.scoring.terms import Term
 from captiond.decoder.transducer.search import TransducerSearch
-from captiond.decoder.types import Emission, Floats
+from captiond.decoder.types import Emission, Floats, Search
 from captiond.errors import UsageError
 from captiond.models.load import SpeechModel
 from captiond.models.types import SAMPLE_RATE, AcousticModel
@@ -91,6 +91,8 @@ class WordReader:
         self._last_end = 0
         self._narrowed = False
         self._committed = True  # Nothing has been heard since the last commit.
+        self._search: Search
+        self._decoding: Greedy | Beam
         self._open_search()
 
     def advance(self, frames: Floats) -> list[TimedWord]:
