@@ -23,7 +23,7 @@ def shown(path, speech):
     steps = []
     encoder = SimpleNamespace(feed=lambda _: [steps.pop()] if steps else [], settle=list)
     alphabet = Alphabet(("", " ", "a", "b"), 0)
-    model = SimpleNamespace(alphabet=alphabet, frame_samples=320, transducer=None, encoder=lambda _: encoder)
+    model = SimpleNamespace(alphabet=alphabet, frame_samples=320, transducer=None, encoder=lambda *_: encoder)
     stream = Stream(SearchSetup(model, Greedy()), "balanced")
     stream.feed(speech)
     steps.append(Encoded(np.repeat(logits[:1], 30, axis=0), logits))
