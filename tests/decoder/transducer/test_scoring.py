@@ -98,7 +98,9 @@ def test_credit_for_a_term_that_is_not_finished_is_taken_back(model):
     scoring = ScoringContext(
         model.alphabet, terms=[Term("waive the second engine"), Term("waive the second law today")]
     )
-    assert hear(model, encode(model, tiny.samples_of(tiny.HOMOPHONE)), scoring) == "We wave the second law."
+    samples = tiny.samples_of(tiny.HOMOPHONE)
+    spoken = encode(model, samples)[: len(samples) // model.frame_samples]  # without the encoder's padding
+    assert hear(model, spoken, scoring) == "We wave the second law."
 
 
 def test_irrelevant_terms_change_nothing_in_speech_silence_hum_or_noise(model):
