@@ -80,6 +80,7 @@ class GreedySearch:
 class BeamSearch:
     def __init__(self, alphabet: Alphabet, beam_size: int, frame_seconds: float) -> None:
         self._columns = len(alphabet.pieces)
+        self._space = alphabet.pieces.index(" ") if " " in alphabet.pieces else None
         self._beam_size = beam_size
         self._narrowed = False
         self._scoring: ScoringContext | None = None
@@ -88,12 +89,12 @@ class BeamSearch:
         self._kernel = CommittingBeam(Pieces(labels_of(alphabet)), self._rules(), Scorer(), patience_frames)
 
     def advance(self, frames: Floats) -> list[Emission]:
-        emissions = self._kernel.advance(*normalise(frames, self._columns))
+        emissions = self._kernel.advance(*self._scores(frames))
         self._recent.extend(emission.id for emission in emissions)
         return emissions
 
     def peek(self, lookahead: Floats) -> list[Emission]:
-        return self._kernel.peek(*normalise(lookahead, self._columns))
+        return self._kernel.peek(*self._scores(lookahead))
 
     def commit(self) -> list[Emission]:
         emissions = self._kernel.commit()
@@ -108,6 +109,12 @@ class BeamSearch:
         self._scoring = scoring
         self._kernel.follow(self._rules())
         self._kernel.rescore(scoring.scorer() if scoring else Scorer(), self._recent)
+
+    def _scores(self, logits: Floats) -> tuple[Floats, Floats]:
+        scores, confidences = normalise(logits, self._columns)
+        if self._scoring and self._scoring.space_bonus and self._space is not None:
+            scores[scores.argmax(axis=1) == self._space, self._space] += self._scoring.space_bonus
+        return scores, confidences
 
     def _rules(self) -> Rules:
         # Scoring can make up for an unlikely token. And a hypothesis may lead by credit that it will lose.

@@ -51,6 +51,8 @@ class ScoringContext:
     Attributes:
         unspellable: The terms with no form that the alphabet can spell. They get no bonus.
         largest_bonus: The most that one term can add to a score.
+        space_bonus: For a space that the model hears. Running two unknown words together would otherwise
+            save the price of one of them.
     """
 
     def __init__(
@@ -78,6 +80,8 @@ class ScoringContext:
         self._phrases = Phrases(bonuses)
         self._language_model = language_model
         self._weights = _fitted(weights, language_model.size) if language_model else weights
+        unknown_price = -self._weights.alpha * math.log(10) * self._weights.unknown_word
+        self.space_bonus = unknown_price if language_model else 0.0
 
     def scorer(self) -> Scorer:
         """A scorer for one search."""

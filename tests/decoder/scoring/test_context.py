@@ -262,6 +262,11 @@ def test_a_word_that_the_model_lacks_is_kept_if_it_is_clear_or_a_term(trigram):
     assert hear("THE SHE[AE1]T", "sheat", lm=trigram) == "THE SHEAT"
 
 
+def test_two_words_that_the_model_lacks_are_not_run_together(trigram):
+    assert hear("HARRY[ _3]TOWN", lm=trigram) == "HARRY TOWN"
+    assert hear("HARRY[_ 3]TOWN", lm=trigram) == "HARRYTOWN"
+
+
 def test_a_small_model_objects_less_to_unknown_words_than_a_large_one(tmp_path):
     words = ["".join(letters) for letters in itertools.product("bcdfghjklmnpqrstv", repeat=4)]
     small, large = (LanguageModel(write_arpa(tmp_path / "lm", ["heat", *words[:n]])) for n in (100, 70_000))
