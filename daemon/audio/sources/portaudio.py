@@ -29,7 +29,8 @@ OVERRUN = b"X"  # the driver lost some audio
 FAILED = b"F"  # one line of text; nothing follows
 
 _BLOCK_SECONDS = 0.03
-_BUFFER_SECONDS = 0.25
+# A longer buffer delays every caption. A shorter one overflows when the computer is busy.
+_BUFFER_SECONDS = 0.09
 _BACKLOG_BLOCKS = 1000
 _CARD_NUMBER = re.compile(r"(?<=\(hw:)\d+")
 _NO_SOUND_SERVER = (
@@ -123,7 +124,7 @@ class _Capture:
             self._stream = self._sounddevice.RawInputStream(
                 **self._format,
                 blocksize=round(self._device["rate"] * _BLOCK_SECONDS),
-                latency=_BUFFER_SECONDS if sys.platform == "linux" else "high",
+                latency=_BUFFER_SECONDS if sys.platform == "linux" else 2 * _BLOCK_SECONDS,
                 callback=self._take,
                 finished_callback=lambda: self._fail(
                     "has gone; plug it in again, or restart the sound server"
