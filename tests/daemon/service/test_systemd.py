@@ -14,6 +14,8 @@ from captiond.daemon.service.systemd import Systemd
 from captiond.errors import CaptiondError, UsageError
 from tests.support import scripted
 
+pytestmark = pytest.mark.linux
+
 UNIT = ".config/systemd/user/captiond.service"
 
 
@@ -29,7 +31,6 @@ def system_unit(folder):
     return folder / "captiond.service"
 
 
-@pytest.mark.linux
 def test_install_writes_a_user_unit_and_starts_it(home, tools, tmp_path):
     assert service("install") == 0
     assert tools.calls == [
@@ -45,7 +46,6 @@ def test_install_writes_a_user_unit_and_starts_it(home, tools, tmp_path):
     assert "network-online" not in result.stdout
 
 
-@pytest.mark.linux
 def test_systemd_reads_back_awkward_paths(home, tools, tmp_path, monkeypatch, capsys):
     (tmp_path / "my 100% env").mkdir()
     (python := tmp_path / "my 100% env/python").symlink_to(sys.executable)
@@ -63,7 +63,6 @@ def test_systemd_reads_back_awkward_paths(home, tools, tmp_path, monkeypatch, ca
     assert "will not see CAPTIOND_MQTT;" in capsys.readouterr().err
 
 
-@pytest.mark.linux
 def test_a_proxy_and_the_campus_authority_are_kept_where_others_cannot_read_them(
     home, tools, tmp_path, monkeypatch
 ):
@@ -83,7 +82,6 @@ def test_a_proxy_and_the_campus_authority_are_kept_where_others_cannot_read_them
     assert not kept.exists()
 
 
-@pytest.mark.linux
 def test_the_system_unit_is_valid_and_a_typo_would_not_be(tmp_path):
     unit = system_unit(tmp_path)
     assert analyze(tmp_path, "verify", "--recursive-errors=no", unit).returncode == 0
@@ -91,7 +89,6 @@ def test_the_system_unit_is_valid_and_a_typo_would_not_be(tmp_path):
     assert analyze(tmp_path, "verify", "--recursive-errors=no", unit).returncode != 0
 
 
-@pytest.mark.linux
 def test_the_system_unit_is_confined(tmp_path):
     report = analyze(tmp_path, "security", "--offline=true", system_unit(tmp_path)).stdout
     assert float(re.search(r"Overall exposure level for \S+: ([\d.]+)", report)[1]) <= 3.0
@@ -150,7 +147,6 @@ def test_settings_that_cannot_work_are_refused_before_anything_changes(home, too
     assert not tools.calls and not list(home.iterdir())
 
 
-@pytest.mark.linux
 def test_the_units_own_command_becomes_ready_feeds_the_watchdog_and_stops(home, tools, tmp_path):
     (config := tmp_path / "captiond.toml").write_text('port = 0\ninput = "remote"\ndata_dir = "data"')
     service("install", config=config)
