@@ -21,7 +21,7 @@ from captiond.daemon.rooms.captioner import Captioner
 from captiond.daemon.rooms.glossary import Glossary
 from captiond.daemon.rooms.recovery import recover
 from captiond.daemon.rooms.transcript import Transcript
-from captiond.daemon.settings.serve import REMOTE, Settings
+from captiond.daemon.settings.serve import REMOTE, RoomSettings, Settings
 from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.data_folder import DataFolder
 from captiond.daemon.storage.room_state import RoomStateFile
@@ -119,9 +119,9 @@ class Room:
             self.feed.set_language(None if language == "auto" else language)
         self.transcript.break_s = 60 * settings.lecture_break
         await self.glossary.use(own.glossary, strict=strict)
-        if not self.input or (own.input, own.channel) != (before.input, before.channel):
+        if not self.input or _input_of(own) != _input_of(before):
             try:
-                source = await in_thread(_open, own.input, own.channel)
+                source = await in_thread(_open, *_input_of(own))
             except CaptiondError as error:
                 if strict:
                     raise
@@ -273,8 +273,8 @@ class Room:
     async def _set_input(self, name: str) -> None:
         if name != self.configured_input and (name == "-" or await in_thread(is_file, name)):
             raise UsageError('The console chooses "mic", "remote" or a device; a file needs --input.')
-        channel = self._settings.channel if name == self._settings.input else None
-        source = await in_thread(_open, name, channel)
+        chosen = _input_of(self._settings) if name == self._settings.input else (name, None, None)
+        source = await in_thread(_open, *chosen)
         self.input = name
         self.intake.set_sender(None)
         self.intake.set_source(source)
@@ -305,10 +305,14 @@ class Room:
             self.feed.publish(status)
 
 
-def _open(name: str, channel: int | None) -> Source:
+def _input_of(settings: RoomSettings) -> tuple[str, int | None, int | None]:
+    return settings.input, settings.channel, settings.track
+
+
+def _open(name: str, channel: int | None, track: int | None) -> Source:
     if name == REMOTE:
         return MissingSource("Nothing is sending audio; share a microphone from the console.")
-    return open_source(name, channel)
+    return open_source(name, channel, track)
 
 
 async def _device_names() -> list[str]:

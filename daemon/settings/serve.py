@@ -38,6 +38,7 @@ class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     title: Annotated[str, Meta(max_length=200)] = ""
     input: str = "mic"
     channel: Annotated[int, Meta(ge=1)] | None = None
+    track: Annotated[int, Meta(ge=1)] | None = None
     glossary: Path | None = None
     code: _Code | None = None
     meetings: tuple[str, ...] = ()

@@ -16,19 +16,21 @@ def is_file(name: str) -> bool:
     return name not in ("mic", "-") and bool(_PATH.search(name) or os.path.exists(name))  # noqa: PTH110
 
 
-def open_source(name: str, channel: int | None = None) -> Source:
+def open_source(name: str, channel: int | None = None, track: int | None = None) -> Source:
     """Return the source for `mic`, a device's name, a file or `-`.
 
     A device need not be there yet: its source reports a fault and keeps looking.
 
     Raises:
         AudioError: The file is missing, empty or not audio.
-        UsageError: The name or the channel cannot be right.
+        UsageError: The name, the channel or the track cannot be right.
     """
     if not name.strip():
         raise UsageError("the input is empty; give `mic`, a name from `captiond devices`, a file or `-`")
     if channel is not None and channel < 1:
         raise UsageError(f"there is no channel {channel}; channels count from 1")
+    if track is not None and not is_file(name):
+        raise UsageError(f"only a file has tracks, and the input is {name!r}; leave --track out")
     # Imported by kind, so that a microphone does not wait for FFmpeg to load.
     if name == "-":
         from captiond.daemon.audio.sources.pipe import Pipe
@@ -37,7 +39,7 @@ def open_source(name: str, channel: int | None = None) -> Source:
     if is_file(name):
         from captiond.daemon.audio.sources.recording import FileSource
 
-        return FileSource(Path(os.path.expanduser(name)), channel)  # noqa: PTH111
+        return FileSource(Path(os.path.expanduser(name)), channel, track)  # noqa: PTH111
     from captiond.daemon.audio.sources.microphone import Microphone
 
     return Microphone(name, channel)

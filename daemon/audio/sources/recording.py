@@ -16,8 +16,8 @@ _BLOCK_SAMPLES = 512
 class FileSource:
     """Like a microphone, it does not wait for a room that falls behind."""
 
-    def __init__(self, path: Path, channel: int | None = None) -> None:
-        blocks = read_audio(path, channel)
+    def __init__(self, path: Path, channel: int | None = None, track: int | None = None) -> None:
+        blocks = read_audio(path, channel, track)
         # A bad file fails here, before a model is loaded. A named pipe may have no writer yet.
         self._blocks = blocks if path.is_fifo() else chain(list(islice(blocks, 1)), blocks)
 

@@ -36,6 +36,7 @@ class _Settings:
         input: "mic" (the default), a device's name, a file, "remote" for the console's microphone, or - for
             raw 16 kHz mono s16le on standard input.
         channel: The device's channel, from 1. By default, the one that carries the speech.
+        track: The sound track, from 1, of a file that has several. By default, its main one.
         room: The room's name in links; "main" by default.
         lan: Let the local network in, and print the students' link and QR code.
         host: The address to listen on; 127.0.0.1 by default.
@@ -57,6 +58,7 @@ class _Settings:
 
     input: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     channel: int | None = None
+    track: int | None = None
     room: str | None = None
     lan: bool | None = None
     host: str | None = None

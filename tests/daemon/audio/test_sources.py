@@ -16,7 +16,8 @@ from captiond.daemon.audio.sources.capture import Device
 from captiond.daemon.audio.sources.pipe import Pipe
 from captiond.daemon.audio.sources.portaudio import CaptureError, find
 from captiond.errors import AudioError, UsageError
-from tests.support.daemon import until
+from tests.support import tiny
+from tests.support.daemon import Daemon, until
 from tests.support.pulse import capture_processes
 
 PCM = np.random.default_rng(0).integers(-32768, 32768, 20_000).astype("<i2")
@@ -129,6 +130,12 @@ def test_a_bad_file_fails_when_it_is_opened(tmp_path):
     for name in ("notes", "absent.mp3", "absent"):
         with pytest.raises(AudioError, match=name):
             open_source(str(tmp_path / name))
+
+
+@pytest.mark.parametrize(("name", "message"), [(tiny.SENTENCE, "no sound track 2"), ("-", "only a file")])
+async def test_the_daemon_refuses_a_track_that_its_input_lacks(tmp_path, name, message):
+    status, line = await Daemon(tmp_path, "--track", "2", input=name).refusal()
+    assert status == 2 and message in line
 
 
 def test_names_of_devices_are_not_taken_for_files():
