@@ -22,7 +22,7 @@ from tests.support.daemon import LOAD_PATIENCE_S, Daemon, free_port, until
 from tests.support.pulse import PulseAudio
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-MODEL = "facebook/wav2vec2-base-960h"
+MODEL = "openai/whisper-base"
 MOMENT_WORDS = 44  # well into the lecture, with a screenful of text
 SPEECH_DB = -35
 SETTINGS = """
@@ -93,7 +93,7 @@ async def demo(camera):
     process = await asyncio.create_subprocess_exec(*command)
     try:
         await until(answers)
-        page = await camera.open(url, 1100, 500)
+        page = await camera.open(url, 1100, 560)
         await camera.wait()
         await save(page, "viewer.png")
     finally:
