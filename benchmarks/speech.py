@@ -77,9 +77,6 @@ def read_clips(folder: Path, name: str, seconds: float = math.inf) -> list[Clip]
     return clips
 
 
-read_folder = read_clips
-
-
 def read_sounds(folder: Path) -> dict[str, np.ndarray]:
     """The recordings without words in a folder, by name; none if there is no such folder."""
     paths = (path for path in sorted(folder.glob("*")) if path.suffix.lower() in SOUND_SUFFIXES)
