@@ -20,7 +20,7 @@ _WHISPER_LIVE_LIMIT, _WHISPER_FILE_LIMIT = 0.55, 0.3
 # and the decoder's passes and tokens.
 _WHISPER_READINGS = {
     "low": (0.32, 140, 550, 4, 25),
-    "balanced": (0.54, 150, 550, 5, 30),
+    "balanced": (0.61, 150, 550, 5, 30),
     "accurate": (1.02, 460, 700, 7, 40),
     "file": (16, 1000, 1000, 60, 60),
 }

@@ -1,7 +1,7 @@
 """Removes a room's late echo by weighted prediction error (WPE), as the audio comes.
 
 In each frequency bin, whatever can be predicted from frames more than a moment old is echo. The predictor is
-solved again every second and a half, which costs a small part of updating it at every frame.
+solved again after each second and a half of speech, which costs far less than at every frame.
 """
 
 import numpy as np
@@ -18,8 +18,10 @@ _DELAY = 2  # what counts as the direct sound
 _TAPS = 27
 _BATCH = 32  # A larger product would wake BLAS's threads, which then spin at twice the cost of the work.
 _SOLVE_EVERY = 3 * _BATCH
+# A room changes slowly, so once it has been learnt, one run of speech in so many is enough to follow it.
+_LEARNT_AFTER, _THINNING = 20 * _SOLVE_EVERY, 3
 _PRIOR = 30.0  # how much speech it takes to outweigh the belief that there is no echo
-_MEMORY = 0.99  # what each batch keeps of those before: about a minute of speech
+_MEMORY = 0.99  # what each batch keeps of those before
 _FLOOR = 1e-3  # of a bin's mean power, so that near silence does not outweigh the speech
 
 LATENCY_SAMPLES = _FFT_SAMPLES - _HOP
@@ -35,7 +37,7 @@ class Dereverberator:
         self._examples = np.zeros((_BATCH, _TAPS + 1, _BINS), np.complex64)
         self._powers = np.zeros((_BATCH, _BINS), np.float32)
         self._covariance = np.zeros((_BINS, _TAPS + 1, _TAPS + 1), np.complex64)
-        self._learnt = 0
+        self._spoken = self._learnt = 0
 
     def feed(self, block: Floats, *, speaking: bool) -> Floats:
         """Take a whole number of hops, and return as many samples, `LATENCY_SAMPLES` late."""
@@ -45,12 +47,15 @@ class Dereverberator:
         joined = np.concatenate([self._spectra, spectra])
         self._spectra = joined[len(spectra) :]
         output = np.concatenate([self._output, np.zeros(len(block), np.float32)])
+        dry = np.empty_like(spectra)
         for index, wet in enumerate(spectra):
             past = joined[index : index + _TAPS]
-            dry = wet - (past * self._filter).sum(axis=0)
-            output[index * _HOP :][:_FFT_SAMPLES] += np.fft.irfft(dry) * _WINDOW
-            if speaking:
-                self._learn(past, wet, dry)
+            dry[index] = wet - (past * self._filter).sum(axis=0)
+            if speaking and (self._spoken < _LEARNT_AFTER or self._spoken // _SOLVE_EVERY % _THINNING == 0):
+                self._learn(past, wet, dry[index])
+            self._spoken += speaking
+        for index, frame in enumerate(np.fft.irfft(dry) * _WINDOW):
+            output[index * _HOP :][:_FFT_SAMPLES] += frame
         self._output = output[len(block) :]
         return output[: len(block)]
 

@@ -39,7 +39,7 @@ class _Schedule:
 
 _SCHEDULES: dict[Latency, _Schedule] = {
     "low": _Schedule(10 * BLOCK_SAMPLES, 100, samples(1.5), samples(0.1), samples(12)),
-    "balanced": _Schedule(17 * BLOCK_SAMPLES, 100, samples(2.2), samples(0.2), samples(14)),
+    "balanced": _Schedule(19 * BLOCK_SAMPLES, 100, samples(2.2), samples(0.2), samples(14)),
     "accurate": _Schedule(32 * BLOCK_SAMPLES, 400, samples(3.0), samples(1.0), samples(18)),
 }
 _STEP_SCALES: dict[StepSize, int] = {"normal": 1, "easy": 2, "hurried": 3}
