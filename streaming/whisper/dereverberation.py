@@ -23,6 +23,9 @@ _LEARNT_AFTER, _THINNING = 20 * _SOLVE_EVERY, 3
 _PRIOR = 30.0  # how much speech it takes to outweigh the belief that there is no echo
 _MEMORY = 0.99  # what each batch keeps of those before
 _FLOOR = 1e-3  # of a bin's mean power, so that near silence does not outweigh the speech
+# The filter costs dry speech a few words, so it is used only while echo has this share of the energy.
+_ECHO_ABOVE, _DRY_BELOW = 0.04, 0.02
+_ECHO_MEMORY = 0.998  # a frame
 
 LATENCY_SAMPLES = _FFT_SAMPLES - _HOP
 
@@ -37,6 +40,8 @@ class Dereverberator:
         self._examples = np.zeros((_BATCH, _TAPS + 1, _BINS), np.complex64)
         self._powers = np.zeros((_BATCH, _BINS), np.float32)
         self._covariance = np.zeros((_BINS, _TAPS + 1, _TAPS + 1), np.complex64)
+        self._echo_energy = self._energy = 0.0
+        self._echoing = False
         self._spoken = self._learnt = 0
 
     def feed(self, block: Floats, *, speaking: bool) -> Floats:
@@ -54,7 +59,7 @@ class Dereverberator:
             if speaking and (self._spoken < _LEARNT_AFTER or self._spoken // _SOLVE_EVERY % _THINNING == 0):
                 self._learn(past, wet, dry[index])
             self._spoken += speaking
-        for index, frame in enumerate(np.fft.irfft(dry) * _WINDOW):
+        for index, frame in enumerate(np.fft.irfft(dry if self._echoing else spectra) * _WINDOW):
             output[index * _HOP :][:_FFT_SAMPLES] += frame
         self._output = output[len(block) :]
         return output[: len(block)]
@@ -64,6 +69,9 @@ class Dereverberator:
     ) -> None:
         row, power = self._learnt % _BATCH, self._powers
         self._examples[row, :-1], self._examples[row, -1], power[row] = past, wet, dry.real**2 + dry.imag**2
+        self._echo_energy = _ECHO_MEMORY * self._echo_energy + float(np.sum(np.abs(wet - dry) ** 2))
+        self._energy = _ECHO_MEMORY * self._energy + float(np.sum(np.abs(wet) ** 2))
+        self._echoing = self._echo_energy > (_DRY_BELOW if self._echoing else _ECHO_ABOVE) * self._energy
         self._learnt += 1
         if self._learnt % _BATCH == 0:
             power[:, 1:-1] = (

@@ -34,8 +34,8 @@ def test_late_echo_is_weakened(lecture):
     assert error_db(dereverberated(wet), lecture) < error_db(wet, lecture) - 3
 
 
-def test_dry_speech_is_hardly_changed(lecture):
-    assert error_db(dereverberated(lecture), lecture) < -18
+def test_dry_speech_is_not_changed(lecture):
+    assert error_db(dereverberated(lecture), lecture) < -80
 
 
 def test_zeros_taken_for_speech_stay_zeros():
