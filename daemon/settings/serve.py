@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +14,7 @@ from platformdirs import user_data_path
 from captiond.daemon.audio.sources import is_file
 from captiond.daemon.outputs.meetings.links import read_link
 from captiond.daemon.outputs.mqtt.settings import MqttSettings, merge_layers, nest_flags
-from captiond.daemon.settings.site import ROOM_NAME, SiteSettings
+from captiond.daemon.settings.site import ROOM_NAME, TIMETABLE_URL, SiteSettings
 from captiond.daemon.settings.validation import Layer, fields_of, read_toml
 from captiond.errors import UsageError
 from captiond.streaming.options import RecognitionOptions
@@ -24,6 +25,8 @@ REMOTE = "remote"
 _NAME_RULE = "up to 64 letters, digits, dots, dashes or _"
 _Name = Annotated[str, Meta(pattern=ROOM_NAME, description=_NAME_RULE)]
 _Code = Annotated[str, Meta(pattern=r"^([A-Za-z0-9][ -]?){6,64}\Z", description="6 to 64 letters or digits")]
+_Days = Annotated[float, Meta(ge=0, le=36_500)]
+_Title = Annotated[str, Meta(min_length=1, max_length=200)]
 _Language = Annotated[str, Meta(pattern=r"^[a-z]{2,3}-[A-Za-z]{2,4}\Z", description='like "en-US"')]
 _Spoken = Annotated[
     str,
@@ -44,17 +47,29 @@ class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     meetings: tuple[str, ...] = ()
     meeting_language: _Language | None = None
     language: _Spoken | None = None
+    location: str | tuple[str, ...] = ()
+
+
+class CourseSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    title: Annotated[str, Meta(max_length=200)] = ""
+    language: _Spoken | None = None
+    glossary: Path | None = None
+    keep_days: _Days | None = None
+    hold: bool = False
 
 
 class Settings(SiteSettings, frozen=True, kw_only=True):
     data_dir: Path = field(default_factory=lambda: user_data_path("captiond"))
     store: bool = True
-    keep_days: Annotated[float, Meta(ge=0, le=36_500)] = 30.0
+    keep_days: _Days = 30.0
     lecture_break: Annotated[float, Meta(gt=0)] = 90.0
     max_lag: Annotated[float, Meta(ge=3, le=3600)] = 6.0
     mqtt: MqttSettings | None = None
     rooms: dict[_Name, RoomSettings] = field(default_factory=dict)
     recognition: RecognitionOptions = RecognitionOptions()
+    timetable: Annotated[str, Meta(min_length=1)] | None = None
+    course_pattern: str | None = None
+    courses: dict[_Title, CourseSettings] = field(default_factory=dict)
 
 
 # At the top level, `language` is the recogniser's: the default of every room, and so of none in particular.
@@ -70,6 +85,7 @@ _TOP_LEVEL = {
     "room": _Name,
     # Tables stay dictionaries, so that layers of settings can still be merged.
     "mqtt": dict,
+    "courses": Annotated[dict[_Title, dict[str, Any]], Meta(description="tables like [courses.CS101]")],
     "rooms": Annotated[
         dict[_Name, dict[str, Any]], Meta(description=f"tables like [rooms.hall], named by {_NAME_RULE}")
     ],
@@ -115,6 +131,14 @@ def _layer(table: dict[str, Any], file: Path | None) -> dict[str, Any]:
     rooms = values.get("rooms", {})
     for name, room in rooms.items():
         rooms[name] = layer.check(room, RoomSettings, f"rooms.{name}.")
+    for name, course in values.get("courses", {}).items():
+        values["courses"][name] = CourseSettings(**layer.check(course, CourseSettings, f"courses.{name}."))
+    if "timetable" in values and not re.match(TIMETABLE_URL, values["timetable"]):
+        values["timetable"] = str(layer.resolve(values["timetable"]).absolute())
+    try:
+        re.compile(values.get("course_pattern", ""))
+    except re.error as error:
+        raise UsageError(f"`course_pattern` is not a regular expression: {error}.") from None
     if "lan" in values:
         values.setdefault("host", "0.0.0.0" if values.pop("lan") else "127.0.0.1")
     for room in (values, *rooms.values()):
@@ -142,6 +166,10 @@ def _rooms(
         raise UsageError("Only one room can read standard input; give the others an `input` of their own.")
     if len(rooms) > 1 and "code" in written:
         raise UsageError("One `code` would open every room; move it into a [rooms.NAME] table.")
+    if len(rooms) > 1 and written.get("location"):
+        raise UsageError(
+            "Every room would take the classes of this `location`; move it into a [rooms.NAME] table."
+        )
     if len(rooms) > 1 and written.get("meetings"):
         raise UsageError("Every room would speak in these `meetings`; move them into a [rooms.NAME] table.")
     for name, room in rooms.items():

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 DEFAULT_PORT = 8765
 ROOM_NAME = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}\Z"
+TIMETABLE_URL = r"(?i)(https?|webcals?)://"
 
 # These go into a header, so nothing but a scheme, a host and a port may pass.
 _Origin = Annotated[str, Meta(pattern=r"^https?://(\*\.)?[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]{1,5})?/?\Z")]

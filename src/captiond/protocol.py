@@ -77,13 +77,17 @@ class Correction(Struct, frozen=True, tag="correction"):
 
 
 class Lecture(Struct, frozen=True, tag="lecture"):
-    """The room's current lecture. A new `id` means a new lecture, whose times start again from zero."""
+    """The room's current lecture. A new `id` means a new lecture, whose times start again from zero.
+
+    `course` is the id of the course that it belongs to, if any.
+    """
 
     id: str
     name: str
     started: str
     first_seq: int
     ended: bool = False
+    course: str | None = None
 
 
 class Status(Struct, frozen=True, tag="status"):

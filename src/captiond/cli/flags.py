@@ -49,6 +49,8 @@ class _Settings:
         public_url: The address that readers use, if it is a proxy's or a certificate's.
         tls_cert: Serve HTTPS with this PEM certificate chain.
         tls_key: The certificate's private key, if it is in a file of its own.
+        timetable: Listen only during the classes in this iCalendar file or URL.
+        course_pattern: A regular expression that finds the course in a class's summary.
         max_lag: Seconds that recognition may fall behind before audio is skipped; 6 by default.
         mqtt: Also publish to this broker: mqtt://HOST:PORT, or mqtts:// for TLS.
         mqtt_username: The name to log in to the broker with.
@@ -71,6 +73,8 @@ class _Settings:
     public_url: str | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    timetable: str | None = None
+    course_pattern: str | None = None
     max_lag: float | None = None
     mqtt: str | None = None
     mqtt_username: str | None = None
