@@ -64,6 +64,11 @@ class OutputManager:
             raise UsageError("This room sends to no such meeting.")
         await self._match_meetings()
 
+    async def remove_pasted(self) -> None:
+        if self._memory.pasted:
+            self._memory.pasted = {}
+            await self._match_meetings()
+
     async def close(self) -> None:
         await self._outputs.close()
         if self._lapsing:

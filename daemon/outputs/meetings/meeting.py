@@ -14,10 +14,9 @@ from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
-from urllib.parse import urlsplit
 
 from captiond.backoff import Backoff
-from captiond.daemon.addresses import is_loopback
+from captiond.daemon.http_client import http_client
 from captiond.daemon.outputs.state import OutputState
 from captiond.daemon.outputs.types import OutputRoom, OutputStatus
 from captiond.daemon.threads import in_thread
@@ -188,7 +187,7 @@ class Meeting(ABC):
 
     async def _post_all(self) -> None:
         backoff = Backoff(_FIRST_RETRY_S, _LAST_RETRY_S)
-        async with await in_thread(_client, self.url) as client:
+        async with await in_thread(http_client, self.url) as client:
             while self._queue or not self._leaving:
                 if not self._queue:
                     self._work.clear()
@@ -231,20 +230,6 @@ class Meeting(ABC):
         if self._trouble:
             log.info("Room %s: %s takes captions again.", self._room.feed.room, self.label)
         self._trouble, self._delivered = None, True
-
-
-def _client(url: str) -> httpx.AsyncClient:
-    """Importing httpx and reading the certificates are too slow for the event loop."""
-    import httpx
-    import truststore
-
-    for library in ("httpx", "httpcore"):
-        logging.getLogger(library).setLevel(logging.WARNING)  # Below this they log every URL.
-    # A campus may need its proxy to reach the service, but no proxy can reach this computer.
-    use_proxy = not is_loopback(urlsplit(url).hostname or "")
-    # The system's authorities, among which is the campus's own.
-    trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return httpx.AsyncClient(timeout=None, trust_env=use_proxy, verify=trust)
 
 
 def _unsent_part(old: str, sent: str, new: str) -> str:
