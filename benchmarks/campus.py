@@ -72,6 +72,9 @@ class Room:
         finals = [msgspec.json.decode(final, type=Final) for final in self.feed.replay(after)[:limit]]
         return [self.feed.lecture, *finals] if finals else []
 
+    async def catalogue(self):
+        return None
+
     async def speak(self, seconds):
         """Every text begins with the time at which it was published. Return how many partials there were."""
         began, partials = time.monotonic() + self.chance.uniform(0, STEP_S), 0

@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from captiond.errors import UsageError
 
-_MAX_CAPTION = 2000
-_MAX_NAME = 200
+MAX_CAPTION = 2000
+MAX_NAME = 200
 _MAX_PATH = 4096
+_MAX_MINUTES = 240
 
 
 class Pause(Struct, frozen=True, tag="pause"):
@@ -22,6 +23,16 @@ class Resume(Struct, frozen=True, tag="resume"):
 
 class StartLecture(Struct, frozen=True, tag="start-lecture"):
     name: str = ""
+    course: str | None = None
+
+
+class ExtendClass(Struct, frozen=True, tag="extend-class"):
+    minutes: float = 10.0
+
+
+class HoldLecture(Struct, frozen=True, tag="hold-lecture"):
+    held: bool = True
+    lecture: str | None = None
 
 
 class EndLecture(Struct, frozen=True, tag="end-lecture"):
@@ -84,6 +95,7 @@ class RemoveMeeting(Struct, frozen=True, tag="remove-meeting"):
 Command: TypeAlias = (
     Pause | Resume | StartLecture | EndLecture | ListLectures | DeleteLecture | Correct | Note | SetGlossary
     | AddTerm | ListDevices | SetInput | RenewCode | AddMeeting | RemoveMeeting | RenameLecture
+    | ExtendClass | HoldLecture
 )  # fmt: skip
 
 
@@ -95,13 +107,15 @@ def parse_command(message: str | bytes) -> Command:
         raise UsageError(f"That is not a command: {str(error)[:200]}.") from None
     match command:
         case Note(text):
-            return Note(_one_line(text, "A note", _MAX_CAPTION, needed=True))
+            return Note(one_line(text, "A note", MAX_CAPTION, needed=True))
         case Correct(seq, text, revision) if text:  # No text at all withdraws the caption.
-            return Correct(seq, _one_line(text, "A correction", _MAX_CAPTION, needed=True), revision)
+            return Correct(seq, one_line(text, "A correction", MAX_CAPTION, needed=True), revision)
         case StartLecture(name) | RenameLecture(name):
-            return msgspec.structs.replace(command, name=_one_line(name, "A lecture's name", _MAX_NAME))
+            return msgspec.structs.replace(command, name=one_line(name, "A lecture's name", MAX_NAME))
         case AddTerm(term):
-            return AddTerm(_one_line(term, "A term", _MAX_NAME, needed=True))
+            return AddTerm(one_line(term, "A term", MAX_NAME, needed=True))
+        case ExtendClass(minutes) if not 0 < minutes <= _MAX_MINUTES:
+            raise UsageError(f"A class can be extended by up to {_MAX_MINUTES} minutes at a time.")
         case SetInput(name):
             _check_length(name, "An input's name", _MAX_PATH)
     return command
@@ -114,7 +128,7 @@ def _check_length(text: str, what: str, limit: int) -> None:
         )
 
 
-def _one_line(text: str, what: str, limit: int, *, needed: bool = False) -> str:
+def one_line(text: str, what: str, limit: int, *, needed: bool = False) -> str:
     """Line breaks and control characters would be commands to a terminal or a subtitle file."""
     _check_length(text, what, limit)
     line = " ".join("".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in text).split())

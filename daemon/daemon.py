@@ -15,6 +15,7 @@ from captiond.daemon.feed.feed import Feed
 from captiond.daemon.metrics import Metrics
 from captiond.daemon.process import killed_by_signals
 from captiond.daemon.rooms.room import Room, RoomContext
+from captiond.daemon.rooms.term import Term
 from captiond.daemon.service.notify import Notifier
 from captiond.daemon.settings.serve import Settings, reloaded
 from captiond.daemon.storage import clock
@@ -43,7 +44,9 @@ class Daemon:
         self._read_settings = read_settings
         self.settings = settings = read_settings()
         self.folder = DataFolder(settings.data_dir)
-        self._shared = RoomContext(self.folder, AsyncStore(settings.data_dir), Metrics())
+        archive = AsyncStore(settings.data_dir)
+        self._term = Term(self.folder, archive)
+        self._shared = RoomContext(self.folder, archive, Metrics(), self._term)
         self._shared.metrics.storing.set_function(lambda: not self._shared.archive.failing)
         self._feeds: dict[str, Feed] = {}
         self._rooms: dict[str, Room] = {}
@@ -56,6 +59,8 @@ class Daemon:
     async def run(self, opened: Callable[[], None] = lambda: None) -> None:
         """Serve until cancelled, then flush the last words. `opened` is called before the model loads."""
         self._listen_for_reloads()
+        self._term.courses.set_base_url(self.site.base_url)
+        await self._term.open(self.settings)
         self.folder.save_token()
         await self._shared.archive.open()
         await self._prune()
@@ -64,6 +69,7 @@ class Daemon:
         await self.folder.flush(_DISK_PATIENCE_S)
         async with self.site.serving():
             opened()
+            watching = asyncio.create_task(self._term.timetable.watch())
             try:
                 self._notifier.status("Loading the model")
                 # KenLM holds the GIL while it reads its file, and there is nothing to flush yet.
@@ -74,6 +80,7 @@ class Daemon:
                 await self._keep_up(recogniser)
             finally:
                 self._notifier.stopping()
+                watching.cancel()
                 await asyncio.gather(*map(self._stop_room, self._rooms))
                 await asyncio.gather(self._shared.archive.close(_CLOSE_S), self.folder.flush(_CLOSE_S))
 
@@ -82,6 +89,7 @@ class Daemon:
         from captiond.streaming.recogniser import load_recogniser
 
         languages = [room.language for room in self.settings.rooms.values()]
+        languages += [course.language for course in self.settings.courses.values() if course.language]
         recogniser = load_recogniser(self.settings.recognition, languages=languages)
         for language in filter(None, languages):
             recogniser.stream(language=language)  # It raises for one that the model lacks.
@@ -111,7 +119,12 @@ class Daemon:
                 self._notifier.ready()
             if ready:
                 self._tell_the_service_manager()
-            due = time.monotonic() - pruned_at > min(_PRUNE_EVERY_S, self.settings.keep_days * _DAY_S)
+            if self._term.courses:  # The computer may have joined a network since the start.
+                self._term.courses.set_base_url(self.site.base_url)
+            days = [self.settings.keep_days, *(course.keep_days for course in self._term.courses.values())]
+            due = time.monotonic() - pruned_at > min(
+                [_PRUNE_EVERY_S, *(each * _DAY_S for each in days if each)]
+            )
             if due and (self._pruning is None or self._pruning.done()):
                 # Not awaited, or a slow disk would stop the watchdog's messages.
                 pruned_at, self._pruning = time.monotonic(), asyncio.create_task(self._prune())
@@ -135,18 +148,8 @@ class Daemon:
             self._notifier.alive()
 
     async def _prune(self) -> None:
-        if not self.settings.keep_days:
-            return
-        oldest = clock.earliest() - self.settings.keep_days * _DAY_S
-        archive = self._shared.archive
         with suppress(CaptiondError):  # The next round tries again.
-            if old := await archive.read(lambda store: store.older_than(oldest)):
-                for room in list(self._rooms.values()):
-                    if room.transcript.lecture.id in old:
-                        await room.transcript.delete(room.transcript.lecture.id)
-                archive.delete(*old)
-                await archive.flush(_DISK_PATIENCE_S)
-            await archive.expire_copies(oldest)
+            await self._term.prune(clock.earliest())
 
     def _listen_for_reloads(self) -> None:
         had_terminal = sys.stderr.isatty()
@@ -173,6 +176,7 @@ class Daemon:
             log.error(self.site.settings_warning)
             return
         self.settings = new
+        self._term.configure(new)
         for name in self._rooms.keys() - new.rooms.keys():
             await self._stop_room(name)
             del self._rooms[name]

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from captiond.daemon.commands import Command
 from captiond.daemon.feed.feed import Feed
+from captiond.daemon.storage.rows import Catalogue, StoredLecture
 from captiond.protocol import Event, Final, Lecture
 
 log = logging.getLogger("captiond")
@@ -48,6 +49,11 @@ class OutputRoom(Protocol):
 
     async def stored(self, after: int, limit: int) -> list[Lecture | Final]:
         """Return the first `limit` finals above `after`, corrected, each lecture's after that lecture."""
+
+    async def catalogue(self) -> Catalogue | None:
+        """Return what relays may copy, if the room has courses."""
+
+    async def copy_of(self, lecture: str) -> StoredLecture | None: ...
 
     async def command(self, command: Command) -> object:
         """Carry out a command and return its result, or raise `CaptiondError`."""

@@ -14,7 +14,7 @@ from captiond.backoff import Backoff
 from captiond.daemon.audio.backlog import CAPACITY_SAMPLES, RATE, Audio, Backlog, Barrier, Item, Skip
 from captiond.daemon.audio.wake_schedule import GATHER_S, WakeSchedule
 from captiond.daemon.metrics import RoomMetrics
-from captiond.daemon.rooms.glossary import Glossary
+from captiond.daemon.rooms.classes import Glossaries
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.threads import Worker
 from captiond.decoder.types import Floats
@@ -57,7 +57,7 @@ class Captioner:
     """Takes audio on the event loop, and gives captions to `transcript`, timed from its first sample."""
 
     def __init__(
-        self, room: str, transcript: Transcript, glossary: Glossary, metrics: RoomMetrics, max_lag_s: float
+        self, room: str, transcript: Transcript, glossary: Glossaries, metrics: RoomMetrics, max_lag_s: float
     ) -> None:
         self.max_lag_s = max_lag_s
         self.started = asyncio.Event()

@@ -2,13 +2,14 @@
 
 import logging
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 
 from captiond.daemon.storage.async_store import AsyncStore
-from captiond.daemon.storage.room_state import Found, RoomState, RoomStateFile
-from captiond.daemon.storage.store import LectureRow, RoomRow, Store
+from captiond.daemon.storage.room_state import ClassState, Found, RoomState, RoomStateFile
+from captiond.daemon.storage.rows import LectureRow, RoomRow
+from captiond.daemon.storage.store import Store
 from captiond.errors import CaptiondError
 from captiond.protocol import Final
 
@@ -31,6 +32,7 @@ class Recovery:
     heard_s: float = 0.0
     # How long ago that was; None if the lecture's clock never started.
     away_s: float | None = None
+    class_state: ClassState = field(default_factory=ClassState)
 
 
 async def recover(room: str, file: RoomStateFile, store: AsyncStore, *, storing: bool) -> Recovery:
@@ -73,6 +75,7 @@ async def recover(room: str, file: RoomStateFile, store: AsyncStore, *, storing:
         heard_s=heard_s,
         # Even if the wall clock went back, the lecture's does not.
         away_s=max(0.0, time.time() - origin - heard_s) if origin else None,
+        class_state=state.class_state,
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -18,13 +19,16 @@ from captiond.daemon.metrics import Metrics, RoomMetrics
 from captiond.daemon.outputs.manager import OutputManager
 from captiond.daemon.outputs.types import OutputSupervisor
 from captiond.daemon.rooms.captioner import Captioner
+from captiond.daemon.rooms.classes import BEGINNING, ClassControl, Glossaries
 from captiond.daemon.rooms.glossary import Glossary
 from captiond.daemon.rooms.recovery import recover
+from captiond.daemon.rooms.term import Term
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.settings.serve import REMOTE, RoomSettings, Settings
 from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.data_folder import DataFolder
 from captiond.daemon.storage.room_state import RoomStateFile
+from captiond.daemon.storage.rows import Catalogue, StoredLecture
 from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Final, Lecture, Status
@@ -35,6 +39,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("captiond")
 
 _TICK_S = 0.2
+_RETRY_S = 5.0
 _FLUSH_S = 2.0
 _LAST_WORDS_S = 1.1
 # How long a new lecture waits for the words of the one before.
@@ -45,12 +50,19 @@ _CLOSE_S = 0.5
 # Sound that a microphone caught just before the end of a pause is still on its way to us for this long.
 _IN_FLIGHT_S = 0.4
 
-_CHANGES_STATE = (commands.Pause, commands.Resume, commands.StartLecture, commands.EndLecture)
+_CHANGES_STATE = (
+    commands.Pause,
+    commands.Resume,
+    commands.StartLecture,
+    commands.EndLecture,
+    commands.ExtendClass,
+)
 _CHANGES_TEXT = (
     commands.StartLecture,
     commands.EndLecture,
     commands.RenameLecture,
     commands.DeleteLecture,
+    commands.HoldLecture,
     commands.Correct,
 )
 
@@ -62,6 +74,7 @@ class RoomContext:
     folder: DataFolder
     archive: AsyncStore
     metrics: Metrics
+    term: Term
 
 
 class Room:
@@ -70,21 +83,25 @@ class Room:
         self.feed = Feed(name)
         self.outputs = OutputSupervisor(self.feed)
         self._manager = OutputManager(self, self.outputs, shared.folder.path / "outputs" / f"{name}.json")
-        self.glossary = Glossary(name, shared.folder.path / "glossaries" / f"{name}.txt")
+        self._glossaries = Glossaries(Glossary(name, shared.folder.path / "glossaries" / f"{name}.txt"))
         self._state_file = RoomStateFile(shared.folder.path, name)
         self.transcript: Transcript = Transcript(
             self.feed, shared.archive, self._state_file, lambda: self.intake.now_s, storing=settings.store
         )
+        self.transcript.holds = shared.term.holds
+        self.classes = ClassControl(self, shared.term, self._glossaries)
         self._shared = shared
         self._settings = settings.rooms[name]
         self._metrics = RoomMetrics(shared.metrics, name)
         self._metrics.viewers.set_function(lambda: self.feed.audience.viewers)
-        self.captioner = Captioner(name, self.transcript, self.glossary, self._metrics, settings.max_lag)
-        self.glossary.changed = self.captioner.wake
+        self.captioner = Captioner(name, self.transcript, self._glossaries, self._metrics, settings.max_lag)
+        self._glossaries.changed = self.captioner.wake
         self.intake = Intake(self.captioner, MissingSource("The room is starting."), self._report)
         self.input = ""
         self._commanding = asyncio.Lock()
         self._recognising: asyncio.Task[None] | None = None
+        self._keeping_time: asyncio.Task[None] | None = None
+        self._language: str | None = None
         self._paused = False
         self._pause_reason = ""
         self._mutes = 0
@@ -95,16 +112,25 @@ class Room:
         return self.captioner.delay_s
 
     @property
+    def glossary(self) -> Glossary:
+        """The one that the console edits: during a course's lecture, the course's."""
+        return self._glossaries.shown
+
+    @property
     def configured_input(self) -> str:
         return self._settings.input
 
     async def open(self, settings: Settings, *, strict: bool) -> None:
         last = await recover(self.name, self._state_file, self._shared.archive, storing=settings.store)
-        self._paused, self._pause_reason = last.paused, last.pause_reason
+        over = self.classes.is_over(last)
+        self._paused, self._pause_reason = last.paused or over, last.pause_reason
         self._apply_mute()
-        self.transcript.break_s = 60 * settings.lecture_break
-        await self.transcript.restore(last, self.intake.start_clock)
+        self.transcript.break_s = _break_s(settings)
+        await self.transcript.restore(last, self.intake.start_clock, over=over)
+        self._shared.term.transcripts[self.name] = self.transcript
         await self.configure(settings, strict=strict)
+        await self.keep_time(may_listen=not last.pause_reason)
+        self._keeping_time = asyncio.create_task(self._follow_timetable())
 
     async def configure(self, settings: Settings, *, strict: bool = False) -> None:
         """Take up settings. A bad input or glossary raises if `strict`, or else troubles only this room."""
@@ -113,12 +139,10 @@ class Room:
         self.feed.set_title(own.title)
         self.feed.set_code(self._shared.folder.code(self.name, own.code))
         self.captioner.max_lag_s = settings.max_lag
-        language = self.captioner.language = own.language or settings.recognition.language
-        self.captioner.wake()
-        if not self.captioner.started.is_set():
-            self.feed.set_language(None if language == "auto" else language)
-        self.transcript.break_s = 60 * settings.lecture_break
-        await self.glossary.use(own.glossary, strict=strict)
+        self._language = own.language or settings.recognition.language
+        self._apply_language()
+        self.transcript.break_s = _break_s(settings)
+        await self._glossaries.own.use(own.glossary, strict=strict)
         if not self.input or _input_of(own) != _input_of(before):
             try:
                 source = await in_thread(_open, *_input_of(own))
@@ -133,7 +157,7 @@ class Room:
     async def run(self, recogniser: Recogniser) -> None:
         async with asyncio.TaskGroup() as tasks:
             self._recognising = tasks.create_task(self.captioner.run(recogniser))
-            tasks.create_task(self.glossary.watch())
+            tasks.create_task(self._glossaries.own.watch())
             await self.captioner.started.wait()
             self.intake.start()
             while True:
@@ -144,18 +168,34 @@ class Room:
         """Publish the last words, as far as that can be done at once, and say that the room is gone."""
         self._mutes += 1
         self.intake.stop()
+        if self._keeping_time is not None:
+            self._keeping_time.cancel()
         await self.captioner.flush(_LAST_WORDS_S)
         self.captioner.shed()
         await self.captioner.flush(_LAST_WORDS_S / 3)
         if self._recognising is not None:
             self._recognising.cancel()  # Or a late step could repeat the words that are salvaged next.
         await self.transcript.close(self.captioner.done_s, _CLOSE_S)
+        self._shared.term.transcripts.pop(self.name, None)
+        self._glossaries.set_course(None)
         self._stopped = True
         self._report()
         await self._manager.close()
 
     async def stored(self, after: int, limit: int) -> list[Lecture | Final]:
         return await self.transcript.since(after, limit)
+
+    async def catalogue(self) -> Catalogue | None:
+        return await self._shared.term.catalogue(self.name)
+
+    async def copy_of(self, lecture: str) -> StoredLecture | None:
+        return await self._shared.term.copy_of(self.name, lecture)
+
+    async def keep_time(self, *, may_listen: bool = True) -> None:
+        """Do what the timetable asks at this moment."""
+        async with self._commanding:
+            await self.classes.keep_time(may_listen=may_listen)
+            self._apply_language()
 
     async def command(self, command: commands.Command) -> object:
         """Carry out a command and return its result.
@@ -179,19 +219,28 @@ class Room:
         match command:
             case commands.Pause():
                 await self._pause()
+            case commands.Resume() if self.transcript.lecture.ended:
+                await self.classes.begin_by_hand("", None)
             case commands.Resume():
-                await self._resume("" if self.transcript.lecture.ended else None)
-            case commands.StartLecture(name):
-                await self._resume(name)
+                await self._resume()
+            case commands.StartLecture(name, course):
+                await self.classes.begin_by_hand(name, course)
             case commands.EndLecture():
-                await self._pause()
-                await self.transcript.end_lecture()
+                await self.classes.end_by_hand()
+            case commands.ExtendClass(minutes):
+                return self.classes.extend(minutes)
+            case commands.HoldLecture(held, lecture):
+                await self.transcript.hold(lecture or self.transcript.lecture.id, held)
             case commands.RenameLecture(name, lecture):
                 await self.transcript.rename(lecture or self.transcript.lecture.id, name)
             case commands.DeleteLecture(lecture):
                 await self._delete(lecture)
             case commands.Correct(seq, text, revision):
                 await self.transcript.correct(seq, text, revision)
+            case commands.Note() if self.classes.reason:
+                raise UsageError(
+                    "No class is under way, and a note would go into the last one. Start a lecture first."
+                )
             case commands.Note(text):
                 self.intake.start_clock()
                 await self.transcript.note(text)
@@ -209,6 +258,51 @@ class Room:
                 self.feed.set_code(self._shared.folder.code(self.name, self._settings.code, renew=True))
         self._report()
         return None
+
+    # The next three are for `classes`, which calls them while it has its turn among the commands.
+
+    async def begin_lecture(self, name: str, course: str | None, *, listen: bool = True) -> None:
+        self.intake.start_clock()
+        self.intake.count_missed()
+        now_s = self.intake.now_s
+        if not await self.captioner.flush(_HANDOVER_S):
+            # One class's words must not open the next one's lecture.
+            self.captioner.discard()
+            done_s, now_s = self.captioner.done_s, self.intake.now_s
+            await self.transcript.salvage(done_s)
+            await self.transcript.gap(done_s, now_s, may_begin_lecture=False)
+        if course and listen:
+            self._pause_reason = BEGINNING
+        await self.transcript.begin_lecture(name, now_s, course)
+        self._apply_language()
+        await self.classes.follow_course()
+        if listen:
+            await self._resume()
+
+    async def end_lecture(self) -> None:
+        with self._muted():
+            await self._pause()
+        await self.transcript.end_lecture()
+
+    async def end_meetings(self) -> None:
+        await self._manager.remove_pasted()
+
+    async def _follow_timetable(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_S)
+            try:
+                await self.keep_time()
+            except Exception:  # One class's fault must not end the term.
+                log.exception("Room %s: the timetable could not be followed.", self.name)
+                await asyncio.sleep(_RETRY_S)
+
+    def _apply_language(self) -> None:
+        language = self.classes.language or self._language
+        if language != self.captioner.language:
+            self.captioner.language = language
+            self.captioner.wake()
+            if not self.captioner.started.is_set():
+                self.feed.set_language(None if language == "auto" else language)
 
     async def _durability_problem(self, command: commands.Command) -> str:
         waits = []
@@ -241,18 +335,7 @@ class Room:
         finally:
             self._paused, self._pause_reason = True, ""
 
-    async def _resume(self, new_lecture: str | None) -> None:
-        if new_lecture is not None:
-            self.intake.start_clock()
-            self.intake.count_missed()
-            now_s = self.intake.now_s
-            if not await self.captioner.flush(_HANDOVER_S):
-                # One class's words must not open the next one's lecture.
-                self.captioner.discard()
-                done_s, now_s = self.captioner.done_s, self.intake.now_s
-                await self.transcript.salvage(done_s)
-                await self.transcript.gap(done_s, now_s, may_begin_lecture=False)
-            await self.transcript.begin_lecture(new_lecture, now_s)
+    async def _resume(self) -> None:
         if self._paused:
             await asyncio.sleep(_IN_FLIGHT_S)
             self.transcript.set_paused(False)
@@ -288,9 +371,8 @@ class Room:
         if inlet.ended:
             return Status("ended", inlet.problem or "")
         if self._paused:
-            return Status(
-                "paused", "The lecture has ended." if self.transcript.lecture.ended else self._pause_reason
-            )
+            ended = self.transcript.lecture.ended and (self.classes.reason or "The lecture has ended.")
+            return Status("paused", ended or self._pause_reason)
         if trouble:
             return Status("lagging", trouble)
         return Status("listening") if inlet.problem is None else Status("no-audio", inlet.problem)
@@ -299,10 +381,17 @@ class Room:
         status = self._status()
         if status != self.feed.status:
             level = logging.WARNING if status.state in ("no-audio", "lagging") else logging.INFO
-            advice = " Resume it from the console." if status.state == "paused" else ""
+            advice = (
+                " Resume it from the console." if status.state == "paused" and not self.classes.reason else ""
+            )
             log.log(level, "Room %s: %s.%s", self.name, status.state, f" {status.reason}".rstrip() + advice)
             self._metrics.state.state(status.state)
             self.feed.publish(status)
+
+
+def _break_s(settings: Settings) -> float:
+    """With a timetable, no silence divides a class."""
+    return math.inf if settings.timetable else 60 * settings.lecture_break
 
 
 def _input_of(settings: RoomSettings) -> tuple[str, int | None, int | None]:

@@ -19,14 +19,14 @@ from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.rooms.recovery import Recovery
 from captiond.daemon.storage import clock
 from captiond.daemon.storage.async_store import AsyncStore
-from captiond.daemon.storage.room_state import RoomState, RoomStateFile
-from captiond.daemon.storage.store import FinalRow, LectureRow, RoomRow, Row
+from captiond.daemon.storage.room_state import ClassState, RoomState, RoomStateFile
+from captiond.daemon.storage.rows import FinalRow, HoldRow, LectureRow, PauseRow, RoomRow, Row
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Correction, Final, Lecture, Partial, encode
 
@@ -66,6 +66,9 @@ class Transcript:
         self.storing = storing
         self.break_s = math.inf
         self.paused = False
+        self.class_state = ClassState()
+        # Tells whether a course's lectures begin held back.
+        self.holds: Callable[[str | None], bool] = lambda _: False
         self.lecture = _new_lecture("", 1, time.time())
         self._feed, self._store, self._file, self._now_s = feed, store, file, now_s
         self._generation = store.generation
@@ -77,11 +80,17 @@ class Transcript:
         self._origin_unix = 0.0  # The same on the wall clock; 0 until the room's clock is known to run.
         self._last_s = 0.0  # When its last caption ended, on its own clock.
         self._heard_s = 0.0  # No speech was missed unmarked before this, on its own clock.
+        self._paused_s = 0.0  # When it was last paused, on its own clock.
         self._partial_since_s = 0.0
 
-    async def restore(self, last: Recovery, start_clock: Callable[[float], None]) -> None:
-        """Go on from the last run. If a lecture was under way, `start_clock` is told the time since."""
-        self.paused, self._last_seq = last.paused, last.last_seq
+    async def restore(
+        self, last: Recovery, start_clock: Callable[[float], None], *, over: bool = False
+    ) -> None:
+        """Go on from the last run. If a lecture was under way, `start_clock` is told the time since.
+
+        If its class is `over`, the room is paused, and the lecture is not begun again.
+        """
+        self.paused, self._last_seq, self.class_state = last.paused or over, last.last_seq, last.class_state
         now, away_s = time.time(), last.away_s
         if not last.can_continue and away_s is not None and away_s > self.break_s:
             away_s = None
@@ -89,7 +98,7 @@ class Transcript:
             start_clock(away_s)
         if last.lecture and last.can_continue:
             self.lecture, self._last_s = last.lecture.lecture, last.lecture.seconds
-            self._origin_s, self._heard_s = -last.heard_s, last.heard_s
+            self._origin_s, self._heard_s, self._paused_s = -last.heard_s, last.heard_s, last.heard_s
             self._origin_unix = 0.0 if away_s is None else now - away_s - last.heard_s
             self._file.put(self._state())
             # Unless the state now says that we are running, the next start could not tell what we showed.
@@ -103,8 +112,10 @@ class Transcript:
         self._origin_unix = 0.0 if away_s is None else now - away_s
         if last.lecture and away_s is not None:
             before = last.lecture.lecture
-            ended = before.ended and self.paused
-            self.lecture = replace(self.lecture, name="" if ended else before.name, ended=ended)
+            if over or (before.ended and self.paused):
+                self.lecture = replace(self.lecture, ended=True)
+            else:
+                self.lecture = replace(self.lecture, name=before.name, course=before.course)
             log.warning(
                 "Room %s: captions may be missing from the disk, so a new lecture begins.", self._feed.room
             )
@@ -176,16 +187,49 @@ class Transcript:
         await self._save(FinalRow(self.lecture.id, correction.apply(final)))
         self._feed.publish(correction)
 
+    @_atomic
+    async def amend(self, lecture: str, finals: Sequence[Final]) -> None:
+        """Take the next revision of each of these captions, or of none."""
+        rows = [FinalRow(lecture, final) for final in finals]
+        if lecture != self.lecture.id:
+            self._store.put(*rows)
+            return
+        if any(
+            (shown := self._feed.final(final.seq)) and shown.revision >= final.revision for final in finals
+        ):
+            raise UsageError("Someone else has just changed this lecture. Check it, and try again.")
+        await self._save(*rows)
+        for final in finals:
+            self._feed.publish(Correction(final.seq, final.text, final.revision))
+
+    @_atomic
+    async def hold(self, lecture: str, held: bool) -> None:
+        found = self.lecture if lecture == self.lecture.id else (await self._past(lecture)).lecture
+        if not (found.course and self.storing):
+            raise UsageError(
+                "Students cannot read this lecture afterwards, so there is nothing to hold back."
+            )
+        self._store.put(HoldRow(lecture, held))
+
+    def set_class_state(self, state: ClassState) -> None:
+        self.class_state = state
+        self._file.put(self._state())
+
     def set_paused(self, paused: bool) -> None:
-        if self.paused and not paused:
-            self._heard_s = max(self._heard_s, self._time(self._now_s()))
+        now_s = self._time(self._now_s())
+        if paused and not self.paused:
+            self._paused_s = now_s
+        elif self.paused and not paused:
+            self._heard_s = max(self._heard_s, now_s)
+            if self.storing and self._last_seq >= self.lecture.first_seq:
+                self._store.put(PauseRow(self.lecture.id, self._paused_s, now_s))
         self.paused = paused
         self._file.put(self._state())
         self._store.put(self._room_row(self._last_seq))
 
     @_atomic
-    async def begin_lecture(self, name: str, now_s: float) -> None:
-        await self._begin(name, now_s)
+    async def begin_lecture(self, name: str, now_s: float, course: str | None = None) -> None:
+        await self._begin(name, now_s, course)
 
     @_atomic
     async def end_lecture(self) -> None:
@@ -203,12 +247,15 @@ class Transcript:
 
     @_atomic
     async def delete(self, lecture: str) -> None:
-        """The current lecture gives way to an empty one, which has ended if it had."""
+        """The current lecture gives way to an empty one, ended if it had, or else of the same course."""
         if lecture != self.lecture.id:
             await self._past(lecture)
         self._store.delete(lecture)
         if lecture == self.lecture.id:
-            await self._begin("", self._now_s(), ended=self.lecture.ended)
+            course = None if self.lecture.ended else self.lecture.course
+            await self._begin(
+                self.lecture.name if course else "", self._now_s(), course, ended=self.lecture.ended
+            )
 
     async def all_finals(self) -> list[bytes]:
         """Return the current lecture, corrected and encoded, also where it is longer than the feed keeps."""
@@ -265,15 +312,16 @@ class Transcript:
         """With nobody at the console, a term would otherwise be a single lecture."""
         if self._break_is_due(now_s):
             unused = self._last_seq < self.lecture.first_seq
-            await self._begin(self.lecture.name if unused else "", max(0.0, now_s - _LEAD_IN_S))
+            name, course = (self.lecture.name, self.lecture.course) if unused else ("", None)
+            await self._begin(name, max(0.0, now_s - _LEAD_IN_S), course)
 
-    async def _begin(self, name: str, origin_s: float, *, ended: bool = False) -> None:
-        self._origin_s, self._last_s, self._heard_s = origin_s, 0.0, 0.0
+    async def _begin(self, name: str, origin_s: float, course: str | None, *, ended: bool = False) -> None:
+        self._origin_s, self._last_s, self._heard_s, self._paused_s = origin_s, 0.0, 0.0, 0.0
         self._read_wall_clock()
         # Audio that comes faster than speech must not date it before the lecture that it follows.
         previous = min(time.time(), datetime.fromisoformat(self.lecture.started).timestamp())
         lecture = _new_lecture(name, self._last_seq + 1, max(self._origin_unix, previous))
-        self.lecture = replace(lecture, ended=ended)
+        self.lecture = replace(lecture, ended=ended, course=course)
         await self._save_lecture()
 
     async def _append(self, final: Final) -> None:
@@ -300,7 +348,8 @@ class Transcript:
         """Store the room, its lecture and these finals together. With storing off, only the room is."""
         rows: list[Row] = [self._room_row(max(seq, self._last_seq))]
         if self.storing:
-            rows.append(LectureRow(self._feed.room, self.lecture, self._last_s, clock.latest()))
+            starts_held = self.holds(self.lecture.course)
+            rows.append(LectureRow(self._feed.room, self.lecture, self._last_s, clock.latest(), starts_held))
             if self._generation != self._store.generation and self._feed.lecture == self.lecture:
                 self._generation = self._store.generation  # What the damaged database held is still here.
                 held = (msgspec.json.decode(event, type=Final) for event in self._feed.replay(0))
@@ -326,7 +375,8 @@ class Transcript:
 
     def _state(self) -> RoomState:
         heard_s = max(self._heard_s, self._last_s)
-        return RoomState(self.paused, self._last_seq, self.lecture.id, round(self._origin_unix, 3), heard_s)
+        state = RoomState(self.paused, self._last_seq, self.lecture.id, round(self._origin_unix, 3), heard_s)
+        return replace(state, **asdict(self.class_state))
 
 
 def _new_lecture(name: str, first_seq: int, unix_time: float) -> Lecture:

@@ -11,16 +11,8 @@ from typing import TypeVar
 
 from captiond.backoff import Backoff
 from captiond.daemon.storage import copies
-from captiond.daemon.storage.store import (
-    FILE_NAME,
-    FinalRow,
-    LectureRow,
-    RoomRow,
-    Row,
-    Store,
-    is_corruption,
-    is_locked,
-)
+from captiond.daemon.storage.rows import FinalRow, PauseRow, RoomRow, Row, lecture_of
+from captiond.daemon.storage.store import FILE_NAME, Store, is_corruption, is_locked
 from captiond.daemon.storage.write_queue import WriteQueue, cause
 from captiond.daemon.threads import Worker
 from captiond.errors import CaptiondError
@@ -212,12 +204,12 @@ class AsyncStore:
 
 
 def _lecture(change: _Change) -> str | None:
-    if isinstance(change, LectureRow):
-        return change.lecture.id
-    return change.lecture if isinstance(change, FinalRow) else None
+    return lecture_of(change) if isinstance(change, Row) else None
 
 
 def _key(row: Row) -> Hashable:
     if isinstance(row, RoomRow):
         return row.room
-    return _lecture(row), row.final.seq if isinstance(row, FinalRow) else None
+    if isinstance(row, PauseRow):
+        return row
+    return type(row).__name__, lecture_of(row), row.final.seq if isinstance(row, FinalRow) else None

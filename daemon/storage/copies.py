@@ -1,15 +1,15 @@
-"""Copies beside the database: backups from before a migration, and damaged databases that were set aside."""
+"""Copies beside the database: from before a migration or a restore, and damaged ones that were set aside."""
 
 import sqlite3
 from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
 
-_JOURNALS = ("-wal", "-shm", "-journal")
+JOURNALS = ("-wal", "-shm", "-journal")
 
 
 def backups(path: Path) -> list[Path]:
-    return _copies(path, "schema")
+    return _copies(path, "schema") + _copies(path, "replaced")
 
 
 def quarantined(path: Path) -> list[Path]:
@@ -17,13 +17,16 @@ def quarantined(path: Path) -> list[Path]:
 
 
 def back_up(database: sqlite3.Connection, path: Path, version: int) -> None:
-    backup = path.with_stem(f"{path.stem}.schema-{version}")
+    copy(database, path.with_stem(f"{path.stem}.schema-{version}"))
+
+
+def copy(database: sqlite3.Connection, backup: Path) -> None:
     remove(backup)  # What an interrupted attempt left.
     backup.touch(0o600)
     try:
-        with closing(sqlite3.connect(backup)) as copy:
-            database.backup(copy)
-            copy.execute("PRAGMA journal_mode=DELETE")  # So that the backup is always a single file.
+        with closing(sqlite3.connect(backup)) as target:
+            database.backup(target)
+            target.execute("PRAGMA journal_mode=DELETE")  # So that the backup is always a single file.
     except sqlite3.Error:
         remove(backup)  # On a full disk, a part of it would take the last of the space.
         raise
@@ -33,7 +36,7 @@ def quarantine(path: Path) -> Path:
     """Move a damaged database and its journal to a name that is not yet taken, and return that."""
     names = (path.with_stem(f"{path.stem}.damaged-{number}") for number in count(1))
     aside = next(name for name in names if not name.exists())
-    for suffix in (*_JOURNALS, ""):
+    for suffix in (*JOURNALS, ""):
         with suppress(FileNotFoundError):
             Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
     return aside
@@ -47,7 +50,7 @@ def expire(path: Path, unix_time: float) -> None:
 
 
 def remove(copy: Path) -> None:
-    for suffix in (*_JOURNALS, ""):
+    for suffix in (*JOURNALS, ""):
         Path(f"{copy}{suffix}").unlink(missing_ok=True)
 
 

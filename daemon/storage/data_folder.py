@@ -32,6 +32,14 @@ class _Codes(msgspec.Struct):
     rooms: dict[str, _RoomCode] = {}
 
 
+def new_code() -> str:
+    return "".join(secrets.choice(_CODE_ALPHABET) for _ in range(_CODE_LENGTH))
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(32)
+
+
 def lock(folder: Path) -> int | None:
     """Return a descriptor that holds the folder for this process, or None if it cannot be locked at all.
 
@@ -92,7 +100,7 @@ class DataFolder:
         self._lock = lock(path)
         self._queue = WriteQueue[tuple[Path, bytes]]("data folder", _write_files, self._log_fault)
         self._saved_token = self._read_token()
-        self.token = self._saved_token or secrets.token_urlsafe(32)
+        self.token = self._saved_token or new_token()
         self._codes_file = path / "room-codes.json"
         self._codes = _Codes()
         # While the file may still be sound, it is not overwritten, and no code that it may revoke is used.
@@ -114,20 +122,23 @@ class DataFolder:
 
     def save_token(self) -> None:
         if self.token != self._saved_token:
-            self._queue.put(self.token_file, (self.token_file, f"{self.token}\n".encode()))
+            self.save(self.token_file, f"{self.token}\n".encode())
+
+    def save(self, file: Path, content: bytes) -> None:
+        """Replace one of the folder's files as soon as the disk allows."""
+        self._queue.put(file, (file, content))
 
     def code(self, room: str, configured: str | None, *, renew: bool = False) -> str:
         known = self._codes.rooms.get(room)
         if renew or known is None or known.configured != configured:
-            made = "".join(secrets.choice(_CODE_ALPHABET) for _ in range(_CODE_LENGTH))
-            code = made if renew or self._codes_unread else configured or made
+            code = new_code() if renew or self._codes_unread else configured or new_code()
             self._codes.rooms[room] = _RoomCode(code, configured)
             if renew or not self._codes_unread:
-                self._queue.put(self._codes_file, (self._codes_file, msgspec.json.encode(self._codes)))
+                self.save(self._codes_file, msgspec.json.encode(self._codes))
         return self._codes.rooms[room].code
 
     async def flush(self, patience_s: float) -> str:
-        """Wait for the token and the codes. Return why they are not on the disk, or nothing if they are."""
+        """Wait for all that was saved. Return why it is not on the disk, or nothing if it is."""
         return await self._queue.problem(self.path, patience_s)
 
     def _read_token(self) -> str | None:

@@ -26,6 +26,17 @@ _MEMORY = Path("/dev/shm" if Path("/dev/shm").is_dir() else tempfile.gettempdir(
 _READ_PATIENCE_S = 10.0
 
 
+class ClassState(msgspec.Struct, frozen=True):
+    """How far a room has got in its timetable. Times are whole Unix seconds, or 0."""
+
+    # When the class that it last took up was due to begin.
+    slot: int = 0
+    # The end that a lecturer chose, by starting or extending by hand.
+    until: int = 0
+    # That class, or a lecture begun by hand, still has the room.
+    open: bool = False
+
+
 class RoomState(msgspec.Struct, frozen=True):
     paused: bool
     # The highest number that a reader may have seen.
@@ -37,6 +48,14 @@ class RoomState(msgspec.Struct, frozen=True):
     heard: float = 0.0
     # Names the folder of the copy in memory. It is empty after a clean stop.
     run: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]*\Z")] = ""
+    # A `ClassState`. It is kept with the pause, so that no restart takes a paused class for a new one.
+    slot: int = 0
+    until: int = 0
+    open: bool = False
+
+    @property
+    def class_state(self) -> ClassState:
+        return ClassState(self.slot, self.until, self.open)
 
 
 class Found(NamedTuple):

@@ -1,14 +1,30 @@
 """Transcripts in SQLite. Every call blocks, and a `Store` belongs to one thread at a time."""
 
+import secrets
 import sqlite3
-from collections.abc import Collection, Iterable
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 
 import msgspec
 
-from captiond.daemon.storage import copies, migrations
+from captiond.daemon.storage import copies, migrations, search
+from captiond.daemon.storage.rows import (
+    Age,
+    FinalRow,
+    Hit,
+    HoldRow,
+    LectureRow,
+    PauseRow,
+    RoomRow,
+    Row,
+    StoredLecture,
+    Summary,
+    Timing,
+    TimingRow,
+    lecture_of,
+)
 from captiond.errors import CaptiondError
 from captiond.protocol import Final, Lecture, encode
 
@@ -16,48 +32,13 @@ FILE_NAME = "transcripts.db"
 
 _BUSY_TIMEOUT_S = 0.5
 _LECTURE = "room, id, name, started, first_seq, ended, seconds, updated"
+_DETAILED = "lectures LEFT JOIN details ON details.lecture = id"
+_NEWEST_FIRST = "ORDER BY started DESC, first_seq DESC"
+_FINAL = msgspec.json.Decoder(Final)
+# Reading more would hold up the start. Damage to captions then shows when they are used or backed up.
+_CHECKED_WHOLE_BYTES = 32 << 20
 # A commit returns only once it would outlive a power cut, and deleted text is overwritten.
 _PRAGMAS = "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON"
-
-
-@dataclass(frozen=True)
-class RoomRow:
-    """If it `is_copy`, the room has a state file, which may be further on."""
-
-    room: str
-    last_seq: int
-    lecture: str | None
-    paused: bool
-    is_copy: bool = False
-
-
-@dataclass(frozen=True)
-class LectureRow:
-    """`seconds` is the lecture's clock at its last caption, and `updated` the Unix time of a change."""
-
-    room: str
-    lecture: Lecture
-    seconds: float
-    updated: float
-
-
-@dataclass(frozen=True)
-class FinalRow:
-    lecture: str
-    final: Final
-
-
-Row = RoomRow | LectureRow | FinalRow
-
-
-class Summary(msgspec.Struct, frozen=True):
-    id: str
-    room: str
-    name: str
-    started: str
-    ended: bool
-    captions: int
-    seconds: float
 
 
 class CorruptStoreError(sqlite3.DatabaseError):
@@ -78,7 +59,7 @@ def is_locked(error: Exception) -> bool:
 class Store:
     """Raises `sqlite3.Error` or `OSError` for a disk's faults, and `CaptiondError` for a newer schema.
 
-    Opening one for writing migrates it. Reading changes nothing, so queries must suit every older schema.
+    Opening one for writing migrates it. Reading changes nothing: a table that the file lacks reads as empty.
     `hidden` lectures are treated as deleted already.
     """
 
@@ -89,22 +70,25 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def check(self) -> None:
-        if self._db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-            raise CorruptStoreError("it fails SQLite's check")
+    def check(self, *, whole: bool = False) -> None:
+        whole = whole or self._path.stat().st_size <= _CHECKED_WHOLE_BYTES
+        for part in ("1",) if whole else ("rooms", "lectures", "details"):
+            if self._db.execute(f"PRAGMA main.quick_check({part})").fetchone() != ("ok",):
+                raise CorruptStoreError("it fails SQLite's check")
 
     def save(self, rows: Iterable[Row]) -> None:
         """Store all of `rows`, or none. The schema lets a final give way only to a later revision of it."""
         with self._db:
-            for row in rows:
-                self._save(row)
+            for lecture in {lecture for row in rows for lecture in self._save(row)}:
+                self._note_change(lecture, secrets.token_hex(6))
 
     def delete(self, lectures: Collection[str]) -> None:
         """Leave nothing of these lectures in the database, its journal or its backups."""
         # Backups come first: what has left the database cannot be chosen for deletion again.
         for backup in copies.backups(self._path):
             _delete_from_backup(backup, lectures)
-        _delete(self._db, lectures)
+        with self._db:
+            _erase(self._db, lectures)
         if not self.checkpoint():
             raise sqlite3.OperationalError("another program is still reading what was deleted")
 
@@ -112,16 +96,24 @@ class Store:
         """Move the journal's contents into the database and empty it, unless a reader prevents that."""
         return not self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
+    def has_rooms(self) -> bool:
+        """Tell whether a daemon has run on this store. A relay's has only copies of lectures."""
+        return bool(self._db.execute("SELECT 1 FROM rooms").fetchone())
+
     def room(self, name: str) -> RoomRow | None:
         found = self._db.execute("SELECT * FROM rooms WHERE room = ?", (name,)).fetchone()
         return RoomRow(name, found[1], found[2], *map(bool, found[3:])) if found else None
 
     def lecture(self, identity: str) -> LectureRow | None:
-        found = self._db.execute(f"SELECT {_LECTURE} FROM lectures WHERE id = ?", (identity,)).fetchone()
+        found = self._db.execute(
+            f"SELECT {_LECTURE}, course FROM {_DETAILED} WHERE id = ?", (identity,)
+        ).fetchone()
         if found is None or identity in self._hidden:
             return None
-        room, _, name, started, first_seq, ended, seconds, updated = found
-        return LectureRow(room, Lecture(identity, name, started, first_seq, bool(ended)), seconds, updated)
+        room, _, name, started, first_seq, ended, seconds, updated, course = found
+        return LectureRow(
+            room, Lecture(identity, name, started, first_seq, bool(ended), course), seconds, updated
+        )
 
     def finals(self, lecture: str, *, after: int = 0, limit: int = -1) -> list[bytes]:
         """Return a lecture's finals, corrected and encoded."""
@@ -137,30 +129,89 @@ class Store:
                 return [row.lecture, *(msgspec.json.decode(final, type=Final) for final in finals)]
         return []
 
-    def summaries(self, room: str | None = None) -> list[Summary]:
+    def whole(self, identity: str) -> StoredLecture | None:
+        """Return a lecture as it stood at one moment."""
+        with self._snapshot():
+            if (row := self.lecture(identity)) is None:
+                return None
+            details = self._db.execute(
+                "SELECT held, timing, stamp FROM details WHERE lecture = ?", (identity,)
+            )
+            held, timing, stamp = details.fetchone() or (False, "{}", "")
+            pauses = self._db.execute(
+                "SELECT start, end FROM pauses WHERE lecture = ? ORDER BY end", (identity,)
+            )
+            return StoredLecture(
+                *(row.room, row.lecture, row.seconds, row.updated, bool(held)),
+                msgspec.json.decode(timing, type=Timing),
+                pauses.fetchall(),
+                stamp,
+                list(map(_FINAL.decode, self.finals(identity))),
+            )
+
+    def summaries(
+        self, room: str | None = None, *, course: str | None = None, lecture: str | None = None
+    ) -> list[Summary]:
         """Return the lectures that have a name or any final, newest first. Withdrawn ones are not counted."""
-        query = """
+        query = f"""
             SELECT id, room, name, started, ended,
                 (SELECT count(*) FROM finals WHERE lecture = id)
                 - (SELECT count(*) FROM finals WHERE lecture = id AND json_extract(event, '$.text') = ''),
-                seconds
-            FROM lectures
-            WHERE room = coalesce(?, room)
+                seconds, course, coalesce(held, 0)
+            FROM {_DETAILED}
+            WHERE room = coalesce(?1, room) AND (?2 IS NULL OR course = ?2) AND id = coalesce(?3, id)
                 AND (name != '' OR EXISTS (SELECT 1 FROM finals WHERE lecture = id))
-            ORDER BY started DESC, first_seq DESC
+            {_NEWEST_FIRST}
         """
         return [
             msgspec.convert(dict(zip(Summary.__struct_fields__, row, strict=True)), Summary, strict=False)
-            for row in self._db.execute(query, (room,))
+            for row in self._db.execute(query, (room, course, lecture))
             if row[0] not in self._hidden
         ]
 
-    def older_than(self, unix_time: float) -> list[str]:
-        return [
-            found for (found,) in self._db.execute("SELECT id FROM lectures WHERE updated < ?", (unix_time,))
-        ]
+    def search(self, course: str, phrase: str, *, with_held: bool, limit: int) -> list[Hit]:
+        """Return the first matches, in the newest lectures first."""
+        lectures = f"SELECT id, name, started FROM {_DETAILED} WHERE course = ? AND held <= ? {_NEWEST_FIRST}"
+        hits, folded = [], search.fold(phrase)
+        with self._snapshot():
+            spans = (
+                (lecture, first, last)
+                for lecture in self._db.execute(lectures, (course, with_held)).fetchall()
+                if folded and lecture[0] not in self._hidden
+                for first, last in search.matches(self._db, lecture[0], folded)
+            )
+            for (identity, name, started), first, last in islice(spans, limit):
+                finals = list(
+                    map(_FINAL.decode, self.finals(identity, after=first - 1, limit=last - first + 1))
+                )
+                text = " ".join(final.text for final in finals if final.text and final.seq <= last)
+                hits.append(Hit(identity, name, started, first, finals[0].start, text))
+        return hits
 
-    def _save(self, row: Row) -> None:
+    def stamps(self, room: str) -> dict[str, str]:
+        """Return the stamp of each of a room's lectures that relays may copy."""
+        query = f"""
+            SELECT id, stamp FROM {_DETAILED} WHERE room = ? AND course IS NOT NULL AND ended AND NOT held
+            ORDER BY id
+        """
+        return {id_: stamp for id_, stamp in self._db.execute(query, (room,)) if id_ not in self._hidden}
+
+    def ages(self) -> list[Age]:
+        return [Age(*row) for row in self._db.execute(f"SELECT id, room, course, updated FROM {_DETAILED}")]
+
+    def copy_to(self, path: Path) -> None:
+        copies.copy(self._db, path)
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[None]:
+        self._db.execute("BEGIN")
+        try:
+            yield
+        finally:
+            self._db.rollback()
+
+    def _save(self, row: Row) -> list[str]:
+        """Return the lectures that this changes."""
         match row:
             case RoomRow(room, last_seq, current, paused, is_copy):
                 self._db.execute(
@@ -168,11 +219,14 @@ class Store:
                     "(?1, max(?2, coalesce((SELECT last_seq FROM rooms WHERE room = ?1), 0)), ?3, ?4, ?5)",
                     (room, last_seq, current, paused, is_copy),
                 )
-                self._db.execute(
-                    "UPDATE lectures SET ended = 1 WHERE NOT ended AND room = ? AND id IS NOT ?",
-                    (room, current),
-                )
-            case LectureRow(room, lecture, seconds, updated):
+                left = "NOT ended AND room = ? AND id IS NOT ?"
+                ended = [
+                    id_
+                    for (id_,) in self._db.execute(f"SELECT id FROM lectures WHERE {left}", (room, current))
+                ]
+                self._db.execute(f"UPDATE lectures SET ended = 1 WHERE {left}", (room, current))
+                return ended
+            case LectureRow(room, lecture, seconds, updated, starts_held):
                 self._db.execute(
                     f"REPLACE INTO lectures ({_LECTURE}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     (
@@ -180,10 +234,53 @@ class Store:
                         *(lecture.first_seq, lecture.ended, seconds, updated),
                     ),
                 )
+                self._db.execute(
+                    "INSERT OR IGNORE INTO details (lecture, held) VALUES (?, ?)", (lecture.id, starts_held)
+                )
+                self._set(lecture.id, "course", lecture.course)
             case FinalRow(identity, final):
                 self._db.execute(
                     "REPLACE INTO finals VALUES (?, ?, ?)", (identity, final.seq, encode(final).decode())
                 )
+            case PauseRow(identity, start, end):
+                self._db.execute("REPLACE INTO pauses VALUES (?, ?, ?)", (identity, start, end))
+            case HoldRow(identity, held):
+                self._set(identity, "held", held)
+            case TimingRow(identity, timing):
+                self._set(identity, "timing", msgspec.json.encode(timing).decode())
+            case StoredLecture():
+                self._save_copy(row)
+                return []
+        return [lecture_of(row) or ""]
+
+    def _save_copy(self, copy: StoredLecture) -> None:
+        identity = copy.lecture.id
+        _erase(self._db, [identity])
+        rows: list[Row] = [
+            LectureRow(copy.room, copy.lecture, copy.seconds, copy.updated, copy.held),
+            TimingRow(identity, copy.timing),
+            *(PauseRow(identity, *pause) for pause in copy.pauses),
+            *(FinalRow(identity, final) for final in copy.finals),
+        ]
+        for row in rows:
+            self._save(row)
+        self._note_change(identity, copy.stamp)
+
+    def _set(self, lecture: str, column: str, value: object) -> None:
+        self._db.execute(
+            f"INSERT INTO details (lecture, {column}) VALUES (?1, ?2) "
+            f"ON CONFLICT (lecture) DO UPDATE SET {column} = ?2 WHERE {column} IS NOT ?2",
+            (lecture, value),
+        )
+
+    def _note_change(self, identity: str, stamp: str) -> None:
+        """Until it has ended, a lecture has no stamp and no text to search: each final would change them."""
+        row = self.lecture(identity)
+        if row is None:  # It was deleted while it was being corrected.
+            _erase(self._db, [identity])
+        elif row.lecture.course and row.lecture.ended:
+            self._set(identity, "stamp", stamp)
+            search.index(self._db, identity)
 
 
 def _open_for_writing(path: Path) -> sqlite3.Connection:
@@ -215,8 +312,17 @@ def _open_for_reading(path: Path) -> sqlite3.Connection:
             mode = "mode=ro&vfs=unix-none" if journal.exists() and journal.stat().st_size else "immutable=1"
             database, version = _connect(path, mode, "PRAGMA locking_mode=EXCLUSIVE")
         if version:
+            if version < len(migrations.STEPS):
+                # SQLite looks for a table here only if the file lacks it.
+                database.execute("ATTACH ':memory:' AS later")
+                with closing(_empty()) as empty:
+                    database.deserialize(empty.serialize(), name="later")
             return database
         database.close()
+    return _empty()
+
+
+def _empty() -> sqlite3.Connection:
     empty = sqlite3.connect(":memory:")
     migrations.migrate(empty, 0)
     return empty
@@ -242,10 +348,12 @@ def _connect(path: Path, mode: str, pragmas: str = "") -> tuple[sqlite3.Connecti
     return database, version
 
 
-def _delete(database: sqlite3.Connection, lectures: Collection[str]) -> None:
-    with database:
-        database.executemany("DELETE FROM finals WHERE lecture = ?", zip(lectures))
-        database.executemany("DELETE FROM lectures WHERE id = ?", zip(lectures))
+def _erase(database: sqlite3.Connection, lectures: Collection[str]) -> None:
+    """The database may have an older schema."""
+    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+    for table in sorted(tables & {"finals", "details", "pauses", "search_texts"}):
+        database.executemany(f"DELETE FROM {table} WHERE lecture = ?", zip(lectures))
+    database.executemany("DELETE FROM lectures WHERE id = ?", zip(lectures))
 
 
 def _delete_from_backup(backup: Path, lectures: Collection[str]) -> None:
@@ -254,9 +362,12 @@ def _delete_from_backup(backup: Path, lectures: Collection[str]) -> None:
         database, version = _connect(backup, "mode=rw", _PRAGMAS)
         with closing(database):
             if version:
-                _delete(database, lectures)
+                with database:
+                    _erase(database, lectures)
                 if database.execute("SELECT 1 FROM lectures").fetchone():
                     return
+    except CaptiondError:
+        return  # A newer release wrote it, so it can only expire whole.
     except sqlite3.Error as error:
         if not is_corruption(error):
             raise

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from itertools import pairwise
 
 from rich.cells import cell_len, chop_cells
@@ -54,3 +55,12 @@ def wrap(text: str, limit: int) -> list[str]:
         else:
             lines.append(piece)
     return lines
+
+
+def joined(parts: Iterable[str]) -> str:
+    """Join lines or captions, with a space only where the script has spaces."""
+    text = ""
+    for part in filter(None, parts):
+        unspaced = not text or (_UNSPACED.match(text[-1]) and _UNSPACED.match(part[0]))
+        text += part if unspaced else f" {part}"
+    return text

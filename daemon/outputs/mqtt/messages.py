@@ -17,6 +17,7 @@ class Announcement(Struct, frozen=True, tag="room"):
 
     `corrections` counts those made in this `session`, so that a relay can tell when it has missed one.
     `made` is a Unix time. With `feedback`, the room takes readers' taps on its `fetch` topic.
+    `catalogue` changes whenever the lectures that a relay may copy do.
     """
 
     protocol: int
@@ -30,6 +31,7 @@ class Announcement(Struct, frozen=True, tag="room"):
     made: float
     language: Annotated[str, Meta(max_length=64)] | None = None
     feedback: bool = False
+    catalogue: Annotated[str, Meta(max_length=64)] | None = None
 
 
 class Fetch(Struct, frozen=True, tag="fetch"):

@@ -8,12 +8,14 @@ from contextlib import suppress
 
 import aiomqtt
 import msgspec
+from msgspec.structs import replace
 
 from captiond.daemon import commands
 from captiond.daemon.feed.feedback import CannotFollow
 from captiond.daemon.outputs.mqtt import home_assistant
 from captiond.daemon.outputs.mqtt.backfill import Backfill
 from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient, TopicDenied
+from captiond.daemon.outputs.mqtt.copying import CopySource, FetchPart
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
 from captiond.daemon.outputs.state import OutputState
@@ -31,7 +33,9 @@ _MAX_FETCHES = 256
 _MAX_COMMANDS = 16
 _MAX_REQUEST_BYTES = 4096
 _FAREWELL_S = 0.3
-_ALLOWED = commands.Pause | commands.Resume | commands.StartLecture | commands.EndLecture
+_ALLOWED = (
+    commands.Pause | commands.Resume | commands.StartLecture | commands.EndLecture | commands.ExtendClass
+)
 _WILL = Status("offline", "The room's computer has stopped, or lost its network.")
 
 
@@ -62,6 +66,7 @@ class MqttPublisher:
         self._refusals: dict[str, str] = {}
         self._announce_at = 0.0
         self._work = asyncio.Event()
+        self._copies = CopySource(room, self._announce_soon, self._work.set)
         self._leaving = False
 
     @property
@@ -90,11 +95,13 @@ class MqttPublisher:
         self._feed.watchers.append(self._announce_soon)
         publishing = asyncio.create_task(self._client.keep(self._publish_all))
         obeying = asyncio.create_task(self._obey())
+        copying = asyncio.create_task(self._copies.run())
         try:
             await asyncio.shield(publishing)
         finally:
             self._feed.watchers.remove(self._announce_soon)
             obeying.cancel()
+            copying.cancel()
             self._leaving = True
             self._work.set()
             if self._client.up:
@@ -169,6 +176,9 @@ class MqttPublisher:
             fetch = self._fetches.pop(next(iter(self._fetches)))
             history = msgspec.json.encode(await self._backfill.answer(fetch))
             await self._offer(connection, f"{self._root}/history/{fetch.relay}", history)
+        elif self._copies.answers and not self._leaving:
+            relay, part = self._copies.answers.popleft()
+            await self._offer(connection, f"{self._root}/history/{relay}", part)
         else:
             return False
         return True
@@ -203,7 +213,9 @@ class MqttPublisher:
 
     async def _announce(self, connection: Connection) -> None:
         self._announce_at = time.monotonic() + ANNOUNCE_EVERY_S
-        announcement = msgspec.json.encode(self._backfill.announcement())
+        announcement = msgspec.json.encode(
+            replace(self._backfill.announcement(), catalogue=self._copies.digest)
+        )
         await self._offer(connection, f"{self._root}/room", announcement, retain=True)
         if self._settings.home_assistant:
             await self._offer(connection, f"{self._root}/health", home_assistant.health(self._room))
@@ -233,9 +245,11 @@ class MqttPublisher:
                 self._commands.put_nowait(payload)
             return
         with suppress(ValueError, RecursionError):
-            request = msgspec.json.decode(payload, type=Fetch | CannotFollow)
+            request = msgspec.json.decode(payload, type=Fetch | FetchPart | CannotFollow)
             if isinstance(request, CannotFollow):
                 self._feed.feedback.tap()
+            elif isinstance(request, FetchPart):
+                self._copies.ask(request)
             elif len(self._fetches) < _MAX_FETCHES:
                 self._fetches[request.relay] = request
                 self._work.set()
@@ -248,7 +262,9 @@ class MqttPublisher:
             try:
                 command = commands.parse_command(message)
                 if not isinstance(command, _ALLOWED):
-                    raise UsageError("MQTT takes only pause, resume, start-lecture and end-lecture.")
+                    raise UsageError(
+                        "MQTT takes only pause, resume, start-lecture, extend-class and end-lecture."
+                    )
                 await self._room.command(command)
             except CaptiondError as error:
                 problem = str(error)

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import stat
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated, cast, get_args
@@ -12,12 +12,14 @@ from typing import Annotated, cast, get_args
 import msgspec
 from cyclopts import Parameter
 
+from captiond.daemon.courses.export import ExportFormat, check_course_format, export_course, export_lecture
+from captiond.daemon.courses.paragraphs import section
+from captiond.daemon.courses.registry import course_id, read_courses
 from captiond.daemon.settings.serve import load_settings
 from captiond.daemon.storage.data_folder import lock, write_atomically
-from captiond.daemon.storage.store import FILE_NAME, Store, Summary, is_locked
-from captiond.daemon.web.downloads import transcript
+from captiond.daemon.storage.rows import StoredLecture, Summary
+from captiond.daemon.storage.store import FILE_NAME, Store, is_locked
 from captiond.errors import CaptiondError, UsageError
-from captiond.formats import Format
 
 
 def export(
@@ -25,7 +27,9 @@ def export(
     /,
     *,
     room: str | None = None,
-    format: Format | None = None,
+    course: str | None = None,
+    format: ExportFormat | None = None,
+    paragraphs: bool = False,
     output: Path | None = None,
     overwrite: bool = False,
     list_: Annotated[bool, Parameter(name="--list")] = False,
@@ -38,7 +42,9 @@ def export(
     Args:
         lecture: Its id or name, from --list. By default, the latest that has any text.
         room: Look only at this room's lectures.
+        course: Look only at this course's lectures. With no lecture named, export them all as one document.
         format: By default that of the output's name, or else txt. A list is txt or json.
+        paragraphs: Write txt in paragraphs, with a heading and times, instead of a caption a line.
         output: Write to this file instead of printing.
         overwrite: Replace that file if it exists.
         list_: List the lectures, newest first.
@@ -51,18 +57,25 @@ def export(
     format = format or _format_of(output)
     if list_ and format not in ("txt", "json"):
         raise UsageError(f"A list of lectures cannot be {format}; give --format txt or json.")
+    if format == "docx" and output is None and sys.stdout.isatty():
+        raise UsageError("A docx file cannot be printed; give --output.")
+    course = None if course is None else course_id(course)
     path = load_settings(config, {"data_dir": data_dir}).data_dir / FILE_NAME
     try:
         if not path.exists():
             raise CaptiondError(f"There are no transcripts in {path.parent}; check --data-dir.")
         with closing(Store(path, writable=False)) as store:
-            lectures = [one for one in store.summaries() if room in (None, one.room)]
+            lectures = store.summaries(room, course=course)
             if delete:
                 return _delete(store, _choose(lectures, lecture), path)
             if list_:
                 content = msgspec.json.encode(lectures) + b"\n" if format == "json" else _table(lectures)
+            elif course and lecture is None:
+                content = _course(store, lectures, format, _title(path.parent, course))
             else:
-                content = transcript(store.finals(_choose(lectures, lecture).id), format)
+                chosen = _choose(lectures, lecture)
+                title = _title(path.parent, chosen.course)
+                content = export_lecture(_whole(store, chosen), format, title, paragraphs=paragraphs)
     except (sqlite3.Error, OSError) as error:
         remedy = (
             "Close the program that has it open"
@@ -80,6 +93,26 @@ def _choose(lectures: list[Summary], wanted: str | None) -> Summary:
     if wanted is not None and len(found) > 1:
         raise UsageError(f"{len(found)} lectures have that name; give an id from `captiond export --list`.")
     return found[0]
+
+
+def _whole(store: Store, lecture: Summary) -> StoredLecture:
+    if found := store.whole(lecture.id):
+        return found
+    raise CaptiondError(f"Lecture {lecture.id} has just been deleted. Export again.")
+
+
+def _course(store: Store, lectures: list[Summary], format: ExportFormat, title: str) -> bytes:
+    check_course_format(format)
+    sections = [section(_whole(store, one)) for one in reversed(lectures) if one.captions]
+    if not sections:
+        raise CaptiondError("No lecture of that course is stored; `captiond courses` lists the courses.")
+    return export_course(sections, format, title)
+
+
+def _title(folder: Path, course: str | None) -> str:
+    with suppress(OSError, ValueError, KeyError):  # A transcript can do without its course's title.
+        return read_courses(folder).courses[course or ""].title
+    return course or ""
 
 
 def _table(lectures: list[Summary]) -> bytes:
@@ -110,14 +143,14 @@ def _delete(store: Store, lecture: Summary, path: Path) -> None:
     print(f"Deleted {lecture.id}, with {lecture.captions} captions.", file=sys.stderr)
 
 
-def _format_of(output: Path | None) -> Format:
+def _format_of(output: Path | None) -> ExportFormat:
     suffix = output.suffix.lower().removeprefix(".") if output else ""
-    if suffix and suffix not in get_args(Format):
-        known = ", ".join(get_args(Format))
+    if suffix and suffix not in get_args(ExportFormat):
+        known = ", ".join(get_args(ExportFormat))
         raise UsageError(
             f"Transcripts cannot be written as .{suffix}; end the name in one of {known}, or give --format."
         )
-    return cast(Format, suffix or "txt")
+    return cast(ExportFormat, suffix or "txt")
 
 
 def _write(content: bytes, output: Path | None, overwrite: bool) -> None:

@@ -14,6 +14,7 @@ from captiond.daemon.feed import feed
 from captiond.daemon.metrics import Metrics
 from captiond.daemon.rooms import room as room_module
 from captiond.daemon.rooms.room import Room, RoomContext
+from captiond.daemon.rooms.term import Term
 from captiond.daemon.settings.serve import load_settings
 from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.data_folder import DataFolder
@@ -26,7 +27,8 @@ from tests.support.daemon import until
 async def open_room(folder, **flags):
     settings = load_settings(None, {"data_dir": folder, "input": "remote", "max_lag": 600, **flags})
     store = AsyncStore(folder)
-    room = Room("main", settings, RoomContext(DataFolder(folder), store, Metrics()))
+    data = DataFolder(folder)
+    room = Room("main", settings, RoomContext(data, store, Metrics(), Term(data, store)))
     await room.open(settings, strict=True)
     try:
         yield room

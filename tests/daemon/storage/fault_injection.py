@@ -31,6 +31,7 @@ from captiond.daemon.metrics import Metrics
 from captiond.daemon.rooms import room as room_module
 from captiond.daemon.rooms import transcript
 from captiond.daemon.rooms.room import Room, RoomContext
+from captiond.daemon.rooms.term import Term
 from captiond.daemon.settings.serve import load_settings
 from captiond.daemon.storage import async_store, room_state
 from captiond.daemon.storage.data_folder import DataFolder
@@ -127,7 +128,8 @@ class Disk:
 
 async def run_room(settings, script, report, disk=None, more_steps=0, clean_stop=False):
     """Play `script`, but only `more_steps` of it once the disk has failed."""
-    shared = RoomContext(DataFolder(settings.data_dir), async_store.AsyncStore(settings.data_dir), Metrics())
+    folder, store = DataFolder(settings.data_dir), async_store.AsyncStore(settings.data_dir)
+    shared = RoomContext(folder, store, Metrics(), Term(folder, store))
     room = Room("main", settings, shared)
     if disk:
         disk.install()

@@ -87,7 +87,7 @@ def test_a_deleted_lecture_leaves_the_backup_too_and_the_backup_goes_with_the_la
         assert b"secret" in backup.read_bytes()
         store.delete([FIRST_LECTURE])
         assert b"secret" not in on_disk() and b"Entropy four" in backup.read_bytes()
-        store.delete(store.older_than(WRITTEN + 3600))
+        store.delete([age.id for age in store.ages()])
     assert not backup.exists()
 
 
