@@ -29,10 +29,11 @@ class Daemon:
 
     @classmethod
     @asynccontextmanager
-    async def running(cls, model):
-        """`start_s` is how long it took to be ready."""
+    async def running(cls, model, data_dir=None):
+        """`start_s` is how long it took to be ready. By default, the data folder is a new one."""
         port = free_port()
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as empty:
+            folder = str(data_dir or empty)
             flags = ["--input", "-", "--port", str(port), "--data-dir", folder, "--model", str(model)]
             began = time.monotonic()
             process = subprocess.Popen(
