@@ -1,4 +1,4 @@
-"""From a link, as a person would paste it, to a room's caption socket."""
+"""From a link, as a person would paste it, to the caption socket of a room or a course."""
 
 import re
 from dataclasses import dataclass
@@ -7,7 +7,9 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from captiond.errors import UsageError
 
 _SECURE = {"http": False, "ws": False, "https": True, "wss": True}
-_ROUTE = re.compile(r"/(?:v1/rooms/(?P<room>[^/]+)/captions|join|console)?/?$")
+_ROUTE = re.compile(
+    r"/(?:v1/(?:rooms/(?P<room>[^/]+)|courses/(?P<course>[^/]+))/captions|join|console|course)?/?$"
+)
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,14 @@ class Address:
     room: str | None
     code: str | None
     after: int | None
+    course: str | None = None
 
     @classmethod
     def parse(cls, url: str) -> "Address":
         """Take a page's link, a caption socket's URL, or a bare HOST:PORT."""
         try:
             parts = urlsplit(url.strip() if "://" in url else f"http://{url.strip()}")
-            query = dict(parse_qsl(parts.query))
+            query = dict(parse_qsl(parts.fragment) + parse_qsl(parts.query))
             after = int(query["after"]) if "after" in query else None
             if parts.scheme not in _SECURE or not parts.hostname or parts.port == 0 or " " in parts.netloc:
                 raise ValueError
@@ -43,6 +46,7 @@ class Address:
             room=unquote(route["room"]) if route and route["room"] else query.get("room"),
             code=query.get("code"),
             after=after,
+            course=unquote(route["course"]) if route and route["course"] else query.get("course"),
         )
 
     def rooms_url(self) -> str:
@@ -50,6 +54,9 @@ class Address:
 
     def captions_url(self, room: str, after: int | None, lecture: str | None, cursor: str) -> str:
         fields = {"code": self.code, "after": after, "lecture": lecture, "cursor": cursor}
+        place = f"rooms/{quote(room, safe='')}"
+        if self.course:
+            place, fields["room"] = f"courses/{quote(self.course, safe='')}", room or None
         query = urlencode({name: value for name, value in fields.items() if value is not None})
         scheme = "wss" if self.secure else "ws"
-        return f"{scheme}://{self.base}/v1/rooms/{quote(room, safe='')}/captions?{query}"
+        return f"{scheme}://{self.base}/v1/{place}/captions?{query}"

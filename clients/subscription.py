@@ -29,8 +29,8 @@ THROTTLED_RETRY_S = 10.0
 _THROTTLED = 4429
 _REFUSALS = {
     4400: "did not understand the request; check the link",
-    4401: "needs this room's current access code; ask the lecturer for the link",
-    4404: "has no such room; check the link",
+    4401: "needs the current access code; ask the lecturer for the link",
+    4404: "has no such room or course; check the link",
 }
 
 
@@ -61,7 +61,8 @@ async def subscribe(
     they belong to the current lecture.
 
     Args:
-        url: The students' link, or the URL of the room's caption socket.
+        url: The students' link to a room or to a course, or the URL of its caption socket. A course is
+            followed from room to room, with a new `Hello` each time.
         room: The room, in place of the link's. With neither: the server's only room, or "main".
         code: The access code, in place of the link's.
         after: Begin with the finals above this number; 0 is the whole lecture. By default, the last few.
@@ -78,7 +79,7 @@ async def subscribe(
     backoff, offline = Backoff(FIRST_RETRY_S, LAST_RETRY_S), False
     while True:
         try:
-            name = address.room or await _default_room(address, trust)
+            name = address.room or ("" if address.course else await _default_room(address, trust))
             address = replace(address, room=name)
             async with aclosing(_receive(address, name, position, trust)) as events:
                 async for event in events:

@@ -6,14 +6,14 @@ a task, a queue and an encoding for each viewer, and it has no way to cut one of
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Protocol
 
 from websockets.frames import Frame, Opcode
 
 from captiond.daemon.feed.codes import Credential
-from captiond.protocol import Heartbeat, encode
+from captiond.protocol import Heartbeat, Lecture, encode
 
 HEARTBEAT_S = 5
 MAX_HELD_MESSAGES = 2000
@@ -41,38 +41,67 @@ class Broadcaster:
         # Viewers still replaying, each with the live messages that have to wait for it.
         self._joining: dict[Viewer, deque[bytes]] = {}
         self._wanting_cursors: set[Viewer] = set()
+        self._lecture: Lecture | None = None
+        # Those who came for this lecture alone, and those who may have none of its text.
+        self._for_one_lecture: set[Viewer] = set()
+        self._barred: set[Viewer] = set()
         self._heartbeat: asyncio.TimerHandle | None = None
         self._replay_turn = asyncio.Lock()
 
     @property
     def viewers(self) -> int:
-        """How many are reading, the operator aside."""
-        return sum(credential is not Credential.TOKEN for credential in self._credentials.values())
+        """How many are reading, staff aside."""
+        return sum(not credential.is_staff for credential in self._credentials.values())
 
-    def dismiss(self, code: int, reason: str, *, holding: Credential | None = None) -> None:
-        """Close every connection, or those that were let in by one kind of credential."""
+    def dismiss(self, code: int, reason: str, *, holding: Callable[[Credential], bool] | None = None) -> None:
+        """Close every connection, or those that were let in by certain credentials."""
         for viewer, credential in self._credentials.items():
-            if holding in (None, credential):
-                self._live.discard(viewer)
-                self._joining.pop(viewer, None)
-                viewer.close(code, reason)
+            if holding is None or holding(credential):
+                self._stop_sending(viewer)
+                # What befalls a room is no reason to give up on a course, which can go on in another.
+                viewer.close(1013 if holding is None and viewer in self._for_one_lecture else code, reason)
 
-    def send(self, message: bytes) -> None:
-        self._send(message, self._live, self._joining.keys())
-        self._plan_heartbeat()
+    def set_lecture(self, lecture: Lecture) -> None:
+        """Call this before anything of the lecture is sent. Who saw it live also gets its last changes."""
+        if self._lecture is None or self._lecture.id != lecture.id:
+            for viewer in self._for_one_lecture:
+                self._stop_sending(viewer)
+            self._barred = {viewer for viewer, has in self._credentials.items() if not has.may_read(lecture)}
+        self._lecture = lecture
+
+    def send(self, message: bytes, *, has_text: bool = False) -> None:
+        if has_text and self._barred:
+            # The barred still need their heartbeat, so this does not put it off.
+            self._send(message, self._live - self._barred, self._joining.keys() - self._barred)
+        else:
+            self._send(message, self._live, self._joining.keys())
+            self._plan_heartbeat()
 
     def send_cursor(self, message: bytes) -> None:
         self._send(message, self._live & self._wanting_cursors, self._joining.keys() & self._wanting_cursors)
 
     @asynccontextmanager
     async def serving(
-        self, viewer: Viewer, credential: Credential, opening: Sequence[bytes], *, cursors: bool
+        self,
+        viewer: Viewer,
+        credential: Credential,
+        opening: Sequence[bytes],
+        *,
+        cursors: bool,
+        one_lecture: bool = False,
     ) -> AsyncIterator[None]:
-        """Send `opening` at the viewer's own pace, then all that is sent until the block ends."""
+        """Send `opening` at the viewer's own pace, then all that is sent until the block ends.
+
+        With `one_lecture`, nothing is sent from the moment that another lecture begins.
+        """
         held = self._joining[viewer] = deque()
         self._credentials[viewer] = credential
         if cursors:
             self._wanting_cursors.add(viewer)
+        if one_lecture:
+            self._for_one_lecture.add(viewer)
+        if not credential.may_read(self._lecture):
+            self._barred.add(viewer)
         try:
             for start in range(0, len(opening), _REPLAY_BATCH):
                 await self._catch_up(viewer, opening[start : start + _REPLAY_BATCH])
@@ -85,9 +114,13 @@ class Broadcaster:
             yield
         finally:
             del self._credentials[viewer]
-            self._joining.pop(viewer, None)
-            self._live.discard(viewer)
-            self._wanting_cursors.discard(viewer)
+            self._stop_sending(viewer)
+            for viewers in (self._wanting_cursors, self._for_one_lecture, self._barred):
+                viewers.discard(viewer)
+
+    def _stop_sending(self, viewer: Viewer) -> None:
+        self._live.discard(viewer)
+        self._joining.pop(viewer, None)
 
     def _send(self, message: bytes, live: Iterable[Viewer], joining: Iterable[Viewer]) -> None:
         frame = _frame(message)

@@ -1,21 +1,47 @@
-"""A room's access code: how it is typed, compared, and told to relays."""
+"""Credentials, and how an access code is typed, compared, and told to relays."""
 
 import hashlib
 import hmac
 import re
 from enum import Enum, auto
+from typing import NamedTuple
+
+from captiond.protocol import Lecture
 
 CODE_CHANGED = "The access code has changed; ask the lecturer."
 # Few enough that a relay can afford to check every wrong guess.
 _DIGEST_ROUNDS = 1000
 
 
-class Credential(Enum):
-    """What let a request in."""
+class Role(Enum):
+    # Needs no secret: this computer, or a page that is open to all.
+    GUEST = auto()
+    # Has a room's code.
+    READER = auto()
+    # Has a course's code.
+    STUDENT = auto()
+    LECTURER = auto()
+    OPERATOR = auto()
 
-    NONE = auto()
-    CODE = auto()
-    TOKEN = auto()
+
+class Credential(NamedTuple):
+    """What let a request in. A student's or lecturer's has its course, and that course's code or token."""
+
+    role: Role
+    course: str | None = None
+    secret: str = ""
+
+    @property
+    def is_staff(self) -> bool:
+        return self.role in (Role.LECTURER, Role.OPERATOR)
+
+    def may_read(self, lecture: Lecture | None) -> bool:
+        """Tell whether a room's current lecture is open to this. Once over, it is its course's alone."""
+        if lecture is None or self.role is Role.OPERATOR:
+            return True
+        if self.course not in (None, lecture.course):
+            return False
+        return self.role is Role.LECTURER or not (lecture.course and lecture.ended)
 
 
 def plain_code(code: str) -> str:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import msgspec
 
 from captiond.daemon.feed.broadcaster import Broadcaster
-from captiond.daemon.feed.codes import CODE_CHANGED, Credential
+from captiond.daemon.feed.codes import CODE_CHANGED, Role
 from captiond.daemon.feed.feedback import Feedback
+from captiond.daemon.feed.health import Health
 from captiond.protocol import VERSION, Correction, Event, Final, Hello, Lecture, Partial, Status, encode
 
 # About a day of unbroken speech.
@@ -46,6 +47,7 @@ class Feed:
         self.code_digest: str | None = None
         self.audience = Broadcaster()
         self.feedback = Feedback()
+        self.health: Callable[[], Health | None] = lambda: None
         # Each is called with every event, after the viewers have it, and must not block.
         self.listeners: list[Callable[[Event], None]] = []
         # Each is called when the code, the title or the language changes, which is not an event.
@@ -73,7 +75,7 @@ class Feed:
                     self.remember(event.apply(final))
             case Lecture():
                 self._change_lecture(event)
-        self.audience.send(message)
+        self.audience.send(message, has_text=not isinstance(event, Status | Lecture))
         if isinstance(event, Correction):
             self.audience.send_cursor(self._cursor())
         for listener in self.listeners:
@@ -83,7 +85,7 @@ class Feed:
         """Change the access code, and send away those who came in by the old one."""
         if code != self.code:
             self.code = code
-            self.audience.dismiss(4401, CODE_CHANGED, holding=Credential.CODE)
+            self.audience.dismiss(4401, CODE_CHANGED, holding=lambda has: has.role is Role.READER)
             self._tell_watchers()
 
     def set_code_digest(self, digest: str | None) -> None:
@@ -155,10 +157,12 @@ class Feed:
             self.feedback.enabled,
         )
 
-    def opening(self, position: Position) -> list[bytes]:
+    def opening(self, position: Position, *, with_text: bool = True) -> list[bytes]:
         """Return what brings a viewer up to date, beginning with `hello`."""
         after, lecture, cursor = position
         messages = [encode(self.hello())]
+        if not with_text:
+            return [*messages, encode(self.status)]
         if after is None:
             # Text from before a restart is not "just said", so only those who ask for it get it.
             recent = islice(reversed(self._finals.values()), min(RECENT, self._published))
@@ -197,3 +201,4 @@ class Feed:
             self.last_seq, self._forgotten = lecture.first_seq - 1, 0
             self.edition += 1
         self.lecture = lecture
+        self.audience.set_lecture(lecture)

@@ -251,6 +251,7 @@ def _copy_details(room: Announcement, feed: Feed) -> None:
     feed.set_title(room.title)
     feed.set_language(room.language)
     feed.feedback.enabled = room.feedback
+    feed.health = lambda: room.health
 
 
 def _contradicts(history: History, asked: Fetch) -> bool:

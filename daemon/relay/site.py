@@ -12,11 +12,14 @@ from starlette.websockets import WebSocket
 
 from captiond.backoff import Backoff
 from captiond.daemon.feed.broadcaster import HEARTBEAT_S
-from captiond.daemon.feed.codes import CODE_CHANGED, Credential
+from captiond.daemon.feed.codes import CODE_CHANGED, Role
 from captiond.daemon.feed.feed import Feed, Position
+from captiond.daemon.relay.archive import RelayArchive
 from captiond.daemon.relay.replica import NO_WORD, RoomReplica
 from captiond.daemon.relay.subscriber import RoomSubscriber
 from captiond.daemon.settings.site import SiteSettings
+from captiond.daemon.web.access import credential_of
+from captiond.daemon.web.course_site import CourseSite
 from captiond.daemon.web.site import Site
 from captiond.daemon.web.sockets import connection_of
 from captiond.protocol import Heartbeat, encode
@@ -27,10 +30,16 @@ _ANSWER_S = 2.0
 
 
 class RelaySite(Site):
-    def __init__(self, rooms: RoomSubscriber, settings: SiteSettings) -> None:
+    def __init__(
+        self, rooms: RoomSubscriber, settings: SiteSettings, archive: RelayArchive | None = None
+    ) -> None:
         registry = CollectorRegistry()
-        super().__init__(rooms, settings, registry)
-        self._rooms = rooms
+        if archive:
+            super().__init__(rooms, settings, registry, archive.folder.token, archive.courses)
+            self.course_site = CourseSite(self, archive.courses, archive.library)
+        else:
+            super().__init__(rooms, settings, registry)
+        self._rooms, self._archive = rooms, archive
         ProcessCollector(registry=registry)
         figures: list[tuple[str, str, Callable[[], float]]] = [
             ("connected", "1 while the broker is reached", lambda: rooms.client.up),
@@ -40,6 +49,9 @@ class RelaySite(Site):
         ]
         for name, about, read in figures:
             Gauge(f"captiond_relay_{name}", about, registry=registry).set_function(read)
+
+    def warnings(self) -> list[str]:
+        return list(filter(None, [self.unready(), *(self._archive.warnings if self._archive else ())]))
 
     def unready(self) -> str | None:
         return None if self._rooms.client.up else "The MQTT broker is not reached."
@@ -69,9 +81,10 @@ class RelaySite(Site):
             digest = replica.feed.code_digest
             if greeted := not await _consult(replica, socket, position):
                 await self._keep_waiting(socket, replica, position)
-            if socket.state.credential is Credential.CODE and replica.feed.code_digest != digest:
+            if credential_of(socket).role is Role.READER and replica.feed.code_digest != digest:
                 raise HTTPException(401, CODE_CHANGED)
-        feed, opening = replica.feed, replica.feed.opening(position)
+        feed = replica.feed
+        opening = feed.opening(position, with_text=credential_of(socket).may_read(feed.lecture))
         if greeted and feed.lecture:
             other = position.lecture not in (None, feed.lecture.id)
             if not replica.covers(position.after) or (

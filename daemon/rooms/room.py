@@ -21,6 +21,7 @@ from captiond.daemon.outputs.types import OutputSupervisor
 from captiond.daemon.rooms.captioner import Captioner
 from captiond.daemon.rooms.classes import BEGINNING, ClassControl, Glossaries
 from captiond.daemon.rooms.glossary import Glossary
+from captiond.daemon.rooms.health import health_of
 from captiond.daemon.rooms.recovery import recover
 from captiond.daemon.rooms.term import Term
 from captiond.daemon.rooms.transcript import Transcript
@@ -81,6 +82,7 @@ class Room:
     def __init__(self, name: str, settings: Settings, shared: RoomContext) -> None:
         self.name = name
         self.feed = Feed(name)
+        self.feed.health = lambda: health_of(self, shared)
         self.outputs = OutputSupervisor(self.feed)
         self._manager = OutputManager(self, self.outputs, shared.folder.path / "outputs" / f"{name}.json")
         self._glossaries = Glossaries(Glossary(name, shared.folder.path / "glossaries" / f"{name}.txt"))

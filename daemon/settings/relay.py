@@ -19,6 +19,7 @@ _Names = Annotated[
 class RelaySettings(SiteSettings, frozen=True, kw_only=True):
     mqtt: MqttSettings
     follow: _Names = ()
+    data_dir: Path | None = None
 
 
 def load_relay_settings(config: Path | None, flags: Mapping[str, Any]) -> RelaySettings:

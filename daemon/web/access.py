@@ -1,46 +1,77 @@
-"""Who may do what, on a daemon and on a relay: Host and Origin, access codes, and tokens."""
+"""Who may do what, on a daemon and on a relay: Host and Origin, codes, tokens and commands."""
 
+import hashlib
 import re
 import socket
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from enum import Enum, auto
 from urllib.parse import urlsplit
 
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection
 
+from captiond.daemon import commands
 from captiond.daemon.addresses import is_loopback, parse_address
-from captiond.daemon.feed.codes import Credential, code_digest, plain_code, same_secret
+from captiond.daemon.courses.library import Library, NoSuchLecture
+from captiond.daemon.courses.registry import Course, Courses
+from captiond.daemon.feed.codes import Credential, Role, code_digest, plain_code, same_secret
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.settings.site import SiteSettings
 from captiond.daemon.web.guesses import GuessLimiter
+from captiond.errors import UsageError
+from captiond.protocol import Lecture
 
 ON_A_RELAY = "This is a relay; the console and past lectures are on the room's computer."
+SECRET_CHANGED = "This course's code or token has changed; ask for the new link."
+_NOT_IN_CLASS = "A lecturer's token opens a room only during that course's class."
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::\d{1,5})?")
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP", "Via")
 
 
 class Who(Enum):
+    """Who may use a route. The operator may use them all, but has no rights over a relay's rooms."""
+
     ANYONE = auto()
-    # The room's code, the operator's token, or this computer.
+    # The room's code, this computer, or a presenter.
     READER = auto()
-    # A reader for the current lecture, and the operator for one that `?lecture=` names.
+    # A reader for the current lecture, and a presenter for one that `?lecture=` names.
     LECTURE_READER = auto()
-    # The metrics token, the operator's, or this computer.
+    # The lecturer whose class is in the room now.
+    PRESENTER = auto()
+    # The course's code, or its lecturer.
+    STUDENT = auto()
+    # The course's lecturer, at any time.
+    LECTURER = auto()
+    # The metrics token, or this computer.
     MONITOR = auto()
     OPERATOR = auto()
 
 
 class AccessControl:
-    """Without a `token`, as on a relay, nobody is the operator."""
+    """`in_class(room, course)` tells whether that course may have the room now; a relay has none.
 
-    def __init__(self, settings: SiteSettings, token: str | None) -> None:
+    A relay with no data folder has no `token` or `courses` either.
+    """
+
+    def __init__(
+        self,
+        settings: SiteSettings,
+        token: str | None,
+        courses: Courses | None = None,
+        in_class: Callable[[str, str], bool] | None = None,
+    ) -> None:
         self.settings = settings
-        self._token = token
+        self._token, self._in_class = token, in_class
+        self._courses: Mapping[str, Course] = {} if courses is None else courses
         name = socket.gethostname().lower()
         self._own_names = {"localhost", name, name.partition(".")[0] + ".local"}
         self._guesses = GuessLimiter()
+        # By the digest of the token, so that the time of a look-up tells nothing of a token.
+        self._lecturers: dict[bytes, Credential] = {}
+        if courses is not None:
+            courses.watchers.append(self._lecturers.clear)
 
     def check_site(self, request: HTTPConnection) -> None:
         """Refuse what a page from elsewhere makes a browser ask, directly or by pointing its name at us."""
@@ -60,17 +91,33 @@ class AccessControl:
     ) -> Credential:
         """Return what lets the request in, or raise `HTTPException`."""
         if who is Who.ANYONE:
-            return Credential.NONE
-        # A token is too long to guess, so the operator never waits behind those who guess codes.
+            return Credential(Role.GUEST)
+        if "room" in request.path_params:
+            return await self._admit_to_room(who, request, find_feed)
+        if "course" in request.path_params and request.path_params["course"] not in self._courses:
+            raise HTTPException(404, "There is no such course here; check the link.")
+        # A token is too long to guess, so staff never wait behind those who guess codes.
         if same_secret(_token(request), self._token):
-            return Credential.TOKEN
+            return Credential(Role.OPERATOR)
         if who is Who.MONITOR:
             return await self._admit_monitor(request)
-        if who is Who.READER or (who is Who.LECTURE_READER and "lecture" not in request.query_params):
-            return await self._admit_reader(request, await find_feed(request))
-        if self._token is None:
-            raise HTTPException(404, ON_A_RELAY)
-        raise await self._token_refusal(request, "This needs the operator's token, from the data folder.")
+        if who is Who.OPERATOR:
+            raise await self._token_refusal(request, "This needs the operator's token, from the data folder.")
+        return await self._admit_to_course(who, request, self._courses[request.path_params["course"]])
+
+    def is_revoked(self, credential: Credential) -> bool:
+        if credential.course is None:
+            return False
+        course = self._courses.get(credential.course)
+        return course is None or credential.secret not in (course.code, course.token)
+
+    def confirm(self, request: HTTPConnection) -> None:
+        """Raise `HTTPException` if a request that was let in, such as an open socket, would not be now."""
+        credential = credential_of(request)
+        if self.is_revoked(credential):
+            raise _unauthorised(SECRET_CHANGED)
+        if credential.course and "room" in request.path_params and not self._presents(credential, request):
+            raise HTTPException(403, _NOT_IN_CLASS)
 
     def is_local(self, request: HTTPConnection) -> bool:
         """Tell whether a request is from this computer, and not merely passed on by a proxy that runs here.
@@ -80,30 +127,138 @@ class AccessControl:
         proxied = self.settings.public_url or any(name in request.headers for name in _PROXY_HEADERS)
         return is_loopback(_peer(request)) and is_loopback(_host_name(request)) and not proxied
 
-    async def _admit_reader(self, request: HTTPConnection, feed: Feed) -> Credential:
-        if self.is_local(request) and not self.settings.require_code:
-            return Credential.NONE
-        code = plain_code(request.query_params.get("code", ""))
-        if code or _token(request):
-            guess = hash((feed.room, code, _token(request)))
-            await self._guesses.wait_for_turn(_peer(request), guess)
-            if _opens(feed, code):
-                return Credential.CODE
-            self._guesses.count_wrong(_peer(request), guess)
-        raise _unauthorised("This room needs its current access code; ask the lecturer.")
+    async def _admit_to_room(
+        self, who: Who, request: HTTPConnection, find_feed: Callable[[HTTPConnection], Awaitable[Feed]]
+    ) -> Credential:
+        if self._in_class and same_secret(_token(request), self._token):
+            return Credential(Role.OPERATOR)
+        lecturer = self._lecturer(request)
+        if lecturer and self._presents(lecturer, request):
+            return lecturer
+        if who is Who.READER or (who is Who.LECTURE_READER and "lecture" not in request.query_params):
+            feed = await find_feed(request)
+            if self.is_local(request) and not self.settings.require_code:
+                return Credential(Role.GUEST)
+            if await self._has_code(request, feed.room, lambda code: _opens(feed, code)):
+                return Credential(Role.READER)
+            if not lecturer:
+                raise _unauthorised("This room needs its current access code; ask the lecturer.")
+        if self._in_class is None:
+            raise HTTPException(404, ON_A_RELAY)
+        if lecturer:
+            raise HTTPException(403, _NOT_IN_CLASS)
+        raise await self._token_refusal(request, "This needs the operator's token, from the data folder.")
+
+    async def _admit_to_course(self, who: Who, request: HTTPConnection, course: Course) -> Credential:
+        """Not even this computer gets in without a secret, since a lectern's is everybody's."""
+        lecturer = self._lecturer(request)
+        if lecturer and lecturer.course == course.id:
+            return lecturer
+        if who is Who.LECTURER:
+            raise await self._token_refusal(request, "This needs the token of this course's lecturer.")
+        student = Credential(Role.STUDENT, course.id, course.code)
+        if await self._has_code(request, course.id, lambda code: same_secret(code, plain_code(course.code))):
+            if self.is_revoked(student):  # It waited for its turn.
+                raise _unauthorised(SECRET_CHANGED)
+            return student
+        if lecturer:
+            raise HTTPException(403, "That is the token of another course.")
+        raise _unauthorised("This course needs its current access code; ask the lecturer.")
 
     async def _admit_monitor(self, request: HTTPConnection) -> Credential:
         if self.is_local(request) or same_secret(_token(request), self.settings.metrics_token):
-            return Credential.NONE
+            return Credential(Role.GUEST)
         if not (self._token or self.settings.metrics_token):
             raise HTTPException(404, "To read this relay's metrics from here, set `metrics_token`.")
         raise await self._token_refusal(request, "This needs the `metrics_token`, or the operator's token.")
 
+    def _lecturer(self, request: HTTPConnection) -> Credential | None:
+        if not self._lecturers:
+            for course in self._courses.values():
+                self._lecturers[_digest(course.token)] = Credential(Role.LECTURER, course.id, course.token)
+        token = _token(request)
+        return self._lecturers.get(_digest(token)) if token else None
+
+    def _presents(self, lecturer: Credential, request: HTTPConnection) -> bool:
+        return bool(self._in_class and self._in_class(request.path_params["room"], lecturer.course or ""))
+
+    async def _has_code(self, request: HTTPConnection, place: str, opens: Callable[[str], bool]) -> bool:
+        code = plain_code(request.query_params.get("code", ""))
+        if not code and (not _token(request) or self._lecturer(request)):
+            return False
+        guess = hash((place, code, _token(request)))
+        await self._guesses.wait_for_turn(_peer(request), guess)
+        if opens(code):
+            return True
+        self._guesses.count_wrong(_peer(request), guess)
+        return False
+
     async def _token_refusal(self, request: HTTPConnection, reason: str) -> HTTPException:
+        if self._lecturer(request):
+            return HTTPException(403, reason)
         if token := _token(request):
             await self._guesses.wait_for_turn(_peer(request), hash(token))
             self._guesses.count_wrong(_peer(request), hash(token))
         return _unauthorised(reason)
+
+
+def credential_of(request: HTTPConnection) -> Credential:
+    credential: Credential = request.state.credential
+    return credential
+
+
+def check_live(credential: Credential, lecture: Lecture | None) -> None:
+    """Raise unless the credential opens this, a room's current lecture."""
+    if not credential.may_read(lecture):
+        raise HTTPException(404, "That class is over. Its transcript is at the link of its course.")
+
+
+def check_stored(credential: Credential, course: str | None, *, held: bool) -> None:
+    """Raise unless the credential opens a stored lecture of `course`, and do not show that it exists."""
+    if credential.role is not Role.OPERATOR and (
+        course is None or course != credential.course or (held and not credential.is_staff)
+    ):
+        raise NoSuchLecture
+
+
+async def permitted(
+    credential: Credential, command: commands.Command, current: Callable[[], Lecture], library: Library
+) -> commands.Command:
+    """Return the command as one who has the console may give it, or raise `UsageError`.
+
+    A command that is not named here is the operator's alone.
+    """
+    if credential.role is Role.OPERATOR:
+        return command
+    own = credential.course
+    match command:
+        case commands.StartLecture():
+            if command.course not in (None, own):
+                raise UsageError("A lecturer's token starts only that course's lectures.")
+            return replace(command, course=own)
+        case commands.Pause() | commands.Resume() | commands.ExtendClass():
+            pass
+        case commands.AddMeeting() | commands.RemoveMeeting():
+            pass
+        case commands.RenameLecture() | commands.DeleteLecture() | commands.HoldLecture():
+            # Named now, since another may be current by the time that the command has its turn.
+            lecture = current().id if command.lecture is None else command.lecture
+            course = current().course if lecture == current().id else (await library.summary(lecture)).course
+            check_stored(credential, course, held=False)
+            return replace(command, lecture=lecture)
+        case commands.EndLecture() | commands.Correct() | commands.Note():
+            if current().course != own:
+                raise UsageError("The room's last lecture is not of your course. Start your own.")
+        case commands.SetGlossary() | commands.AddTerm():
+            if current().course != own or current().ended:  # It would be the room's own glossary.
+                raise UsageError("Between lectures, change the glossary on the page of your course.")
+        case _:
+            raise UsageError("That needs the operator's token.")
+    return command
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode(errors="replace")).digest()
 
 
 def _opens(feed: Feed, code: str) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
 import numpy as np
 from starlette.exceptions import HTTPException
@@ -20,8 +21,10 @@ _ZEROS_S = 5.0
 _LEAST_MESSAGE_S = 0.002
 
 
-async def receive_audio(socket: WebSocket, intake: Intake, rate: int | None) -> None:
-    """Be the room's source until the connection closes or something else takes over."""
+async def receive_audio(
+    socket: WebSocket, intake: Intake, rate: int | None, confirm: Callable[[WebSocket], None]
+) -> None:
+    """Be the room's source until the connection closes, `confirm` raises, or something else takes over."""
     if rate is not None and rate not in _RATES:
         raise HTTPException(400, f"`rate` must be from {_RATES[0]} to {_RATES[-1]}.")
     sink = SourceSink(intake)
@@ -38,6 +41,7 @@ async def receive_audio(socket: WebSocket, intake: Intake, rate: int | None) -> 
             if isinstance(message, str):
                 raise HTTPException(400, "Send binary messages of mono s16le PCM.")
             await sink.has_room()
+            confirm(socket)
             pcm.take(message)
         raise HTTPException(409, "Another source has taken over this room.")
     finally:

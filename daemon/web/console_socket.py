@@ -1,14 +1,14 @@
 """The console's socket: commands and their replies, the room's state, and its meter."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 from starlette.websockets import WebSocket
 
-from captiond.daemon.commands import ListDevices, ListLectures, parse_command
+from captiond.daemon.commands import Command, ListDevices, ListLectures, parse_command
 from captiond.daemon.rooms.room import Room
 from captiond.daemon.web.sockets import CLOSED, receive
 from captiond.errors import CaptiondError
@@ -22,10 +22,16 @@ class _Numbered(msgspec.Struct):
 
 
 class Console:
-    """`about` gives what only the daemon knows: the model, the link and the warnings."""
+    """`about` gives what only the daemon knows, such as the link. Each command passes through `permit`."""
 
-    def __init__(self, socket: WebSocket, room: Room, about: Callable[[], dict[str, Any]]) -> None:
-        self._socket, self._room, self._about = socket, room, about
+    def __init__(
+        self,
+        socket: WebSocket,
+        room: Room,
+        about: Callable[[], dict[str, Any]],
+        permit: Callable[[Command], Awaitable[Command]],
+    ) -> None:
+        self._socket, self._room, self._about, self._permit = socket, room, about, permit
         self._shown: dict[str, Any] = {}
         self._listings: set[asyncio.Task[None]] = set()
 
@@ -55,7 +61,7 @@ class Console:
         with suppress(ValueError, RecursionError):
             reply["id"] = msgspec.json.decode(message, type=_Numbered).id
         try:
-            reply["result"] = await self._room.command(parse_command(message))
+            reply["result"] = await self._room.command(await self._permit(parse_command(message)))
         except CaptiondError as error:
             reply |= {"ok": False, "error": str(error)}
         with suppress(*CLOSED):

@@ -3,21 +3,26 @@
 from collections.abc import Mapping
 from typing import Any
 
-from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.websockets import WebSocket
 
+from captiond.daemon.commands import Command
+from captiond.daemon.courses.library import NoSuchLecture
 from captiond.daemon.feed.feed import Feed
+from captiond.daemon.rooms.health import shared_warnings
 from captiond.daemon.rooms.room import Room, RoomContext
 from captiond.daemon.settings.site import SiteSettings
-from captiond.daemon.threads import in_thread
+from captiond.daemon.storage.rows import Summary
 from captiond.daemon.web import downloads
+from captiond.daemon.web.access import check_live, check_stored, credential_of, permitted
 from captiond.daemon.web.audio_socket import receive_audio
 from captiond.daemon.web.console_socket import Console
+from captiond.daemon.web.course_editing import EditableCourseSite
+from captiond.daemon.web.messages import query_number
 from captiond.daemon.web.pages import static_file
-from captiond.daemon.web.site import Site, query_number
-from captiond.errors import CaptiondError
+from captiond.daemon.web.site import Site
+from captiond.protocol import Lecture
 
 
 class DaemonSite(Site):
@@ -28,11 +33,16 @@ class DaemonSite(Site):
         settings: SiteSettings,
         shared: RoomContext,
     ) -> None:
-        super().__init__(feeds, settings, shared.metrics.registry, shared.folder.token)
+        registry, token = shared.metrics.registry, shared.folder.token
+        super().__init__(feeds, settings, registry, token, shared.term.courses, self._in_class)
+        self.course_site = self.course_editing = EditableCourseSite(self, shared.term, rooms)
         self.model = ""
         self.settings_warning = ""
         self._rooms = rooms
         self._shared = shared
+
+    def warnings(self) -> list[str]:
+        return list(filter(None, [self.settings_warning, *shared_warnings(self._shared)]))
 
     def unready(self) -> str | None:
         captioners = [room.captioner for room in self._rooms.values()]
@@ -47,28 +57,49 @@ class DaemonSite(Site):
         return await static_file(request, "console.html")
 
     async def console(self, socket: WebSocket) -> None:
-        room = self._rooms[(await self.find_feed(socket)).room]
-        await Console(socket, room, lambda: self._about(room)).run()
+        room, credential = self._rooms[(await self.find_feed(socket)).room], credential_of(socket)
+
+        async def permit(command: Command) -> Command:
+            library = self._shared.term.library
+            command = await permitted(credential, command, lambda: room.transcript.lecture, library)
+            self.access.confirm(socket)
+            return command
+
+        await Console(socket, room, lambda: self._about(room, credential.role.name.lower()), permit).run()
 
     async def audio(self, socket: WebSocket) -> None:
         room = self._rooms[(await self.find_feed(socket)).room]
-        await receive_audio(socket, room.intake, query_number(socket, "rate"))
+        await receive_audio(socket, room.intake, query_number(socket, "rate"), self.access.confirm)
 
     async def transcript(self, request: Request) -> Response:
-        feed, lecture = await self.find_feed(request), request.query_params.get("lecture")
-        if lecture is None or (feed.lecture and feed.lecture.id == lecture):
-            return await super().transcript(request)
-        format = downloads.format_of(request)
-        try:
-            row, finals = await self._shared.archive.read(lambda s: (s.lecture(lecture), s.finals(lecture)))
-        except CaptiondError as error:
-            raise HTTPException(503, str(error)) from None
-        if row is None or row.room != feed.room:
-            raise HTTPException(404, "This room has no such lecture.")
-        content = await in_thread(downloads.transcript, finals, format)
-        return downloads.attachment(content, format, feed.room, row.lecture)
+        room, credential = self._rooms[(await self.find_feed(request)).room], credential_of(request)
+        current, style = room.feed.lecture, downloads.style_of(request)
+        assert current is not None
+        wanted, library = request.query_params.get("lecture", current.id), self._shared.term.library
+        lecture: Lecture | Summary = current
+        if wanted == current.id:
+            # Only the store knows of pauses and of a shift, but the feed works on a failing disk too.
+            edited = current.course and current.ended
+            if not (room.transcript.storing and (style.paragraphs or edited)) or self._shared.archive.failing:
+                return await super().transcript(request)
+            check_live(credential, current)
+        else:
+            lecture = await library.summary(wanted)
+            if lecture.room != room.name:
+                raise NoSuchLecture
+            check_stored(credential, lecture.course, held=lecture.held)
+        title = self.course_title(lecture.course)
+        content = await library.export(wanted, style.format, title, paragraphs=style.paragraphs)
+        return downloads.attachment(content, style.format, room.name, lecture.started[:10], lecture.name)
 
-    def _about(self, room: Room) -> dict[str, Any]:
-        warnings = [self.settings_warning, self._shared.folder.warning, *self._shared.archive.warnings]
-        warnings += room.captioner.warnings
-        return {"model": self.model, "link": self.link(room.feed), "warnings": list(filter(None, warnings))}
+    def _in_class(self, room: str, course: str) -> bool:
+        return room in self._rooms and self._rooms[room].classes.open_to(course)
+
+    def _about(self, room: Room, role: str) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "link": self.link(room.feed),
+            "warnings": [*self.warnings(), *room.captioner.warnings],
+            "role": role,
+            "class": room.classes.summary(),
+        }

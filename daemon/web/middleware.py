@@ -64,7 +64,8 @@ def _content_policy(request: HTTPConnection, settings: SiteSettings) -> str:
     hosts = (request.headers.get("Host", ""), urlsplit(settings.public_url or "").netloc)
     sockets = "".join(f" ws://{host} wss://{host}" for host in hosts if re.fullmatch(r"[\w.:-]+", host, re.A))
     # The console is also among the static files, so nothing that is not named here may be framed.
-    framers = {"/": ("'self'", *settings.frame_ancestors), "/join": ("'self'",)}
+    readers = ("'self'", *settings.frame_ancestors)
+    framers = {"/": readers, "/course": readers, "/join": ("'self'",)}
     allowed = framers.get(request.scope["path"], ("'none'",))
     return (
         "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; img-src 'self' data:; "

@@ -2,53 +2,67 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
-from starlette.requests import Request
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
-from starlette.routing import Route, WebSocketRoute
+from starlette.routing import BaseRoute, Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
+from captiond.daemon.courses.library import NoSuchLecture
+from captiond.daemon.feed.codes import Role
 from captiond.daemon.web.access import Who
 from captiond.daemon.web.middleware import SiteMiddleware, refuse
 from captiond.daemon.web.pages import static_file
 from captiond.daemon.web.server import MAX_VIEWER_MESSAGE_BYTES
 from captiond.daemon.web.sockets import CLOSED, connection_of
+from captiond.errors import CaptiondError, UsageError
 
 if TYPE_CHECKING:
     from captiond.daemon.web.site import Site
 
+PAGES = {
+    "/": "viewer.html",
+    "/join": "join.html",
+    "/course": "viewer.html",
+    "/after-class": "after-class.html",
+    "/lecture": "lecture.html",
+    "/rooms": "rooms.html",
+}
 # Room for the largest glossary.
 MAX_CONSOLE_MESSAGE_BYTES = 4 << 20
 MAX_AUDIO_MESSAGE_BYTES = 1 << 20
+_CONFIRM_EVERY_S = 0.2
 
 
 def build_app(site: Site) -> Starlette:
-    get, socket = partial(_get, site), partial(_socket, site)
+    get, socket = partial(_http, site, "GET"), partial(_socket, site)
     routes = [
-        get("/", Who.ANYONE, partial(static_file, name="viewer.html"), gzip=True),
-        get("/join", Who.ANYONE, partial(static_file, name="join.html"), gzip=True),
+        *(get(path, Who.ANYONE, partial(static_file, name=name), gzip=True) for path, name in PAGES.items()),
         get("/console", Who.ANYONE, site.console_page, gzip=True),
         get("/static/{name:path}", Who.ANYONE, static_file, gzip=True),
         get("/healthz", Who.ANYONE, site.health),
         get("/readyz", Who.ANYONE, site.readiness),
         get("/metrics", Who.MONITOR, site.metrics),
+        get("/v1/overview", Who.MONITOR, site.overview, gzip=True),
         get("/v1/rooms", Who.ANYONE, site.list_rooms),
         get("/v1/rooms/{room}", Who.READER, site.describe_room),
         get("/v1/rooms/{room}/qr.svg", Who.READER, site.qr_code),
         get("/v1/rooms/{room}/finals", Who.READER, site.earlier_finals, gzip=True),
         get("/v1/rooms/{room}/transcript.{format}", Who.LECTURE_READER, site.transcript),
         socket("/v1/rooms/{room}/captions", Who.READER, site.captions),
-        socket("/v1/rooms/{room}/console", Who.OPERATOR, site.console, MAX_CONSOLE_MESSAGE_BYTES),
-        socket("/v1/rooms/{room}/audio", Who.OPERATOR, site.audio, MAX_AUDIO_MESSAGE_BYTES),
-        socket("/{other:path}", Who.ANYONE, _no_such_socket),
+        socket("/v1/rooms/{room}/console", Who.PRESENTER, site.console, MAX_CONSOLE_MESSAGE_BYTES),
+        socket("/v1/rooms/{room}/audio", Who.PRESENTER, site.audio, MAX_AUDIO_MESSAGE_BYTES),
+        *_course_routes(site),
+        socket("/{other:path}", Who.ANYONE, partial(_not_here, "Captions are at /v1/rooms/ROOM/captions.")),
     ]
     app = Starlette(
         routes=routes,
@@ -59,14 +73,67 @@ def build_app(site: Site) -> Starlette:
     return app
 
 
-def _get(
-    site: Site, path: str, who: Who, handler: Callable[[Request], Awaitable[Response]], *, gzip: bool = False
+def _course_routes(site: Site) -> list[BaseRoute]:
+    http, reading, editing = partial(_http, site), site.course_site, site.course_editing
+    course, lecture = "/v1/courses/{course}", "/v1/courses/{course}/lectures/{lecture}"
+    if reading is None:
+        refusal = partial(_not_here, "This relay has no data folder, so it serves no courses.")
+        path = "/v1/courses{other:path}"
+        return [http("GET", path, Who.ANYONE, refusal), _socket(site, path, Who.ANYONE, refusal)]
+    routes: list[BaseRoute] = [
+        http("GET", "/v1/courses", Who.OPERATOR, reading.list_courses),
+        http("GET", course, Who.STUDENT, reading.describe),
+        http("GET", f"{course}/qr.svg", Who.STUDENT, reading.qr_code),
+        http("GET", f"{course}/finals", Who.STUDENT, reading.earlier_finals, gzip=True),
+        http("GET", f"{course}/search", Who.STUDENT, reading.search),
+        http("GET", f"{course}/transcript.{{format}}", Who.STUDENT, reading.course_transcript),
+        http("GET", f"{course}/lectures", Who.STUDENT, reading.lectures, gzip=True),
+        http("GET", lecture, Who.STUDENT, reading.lecture, gzip=True),
+        http("GET", f"{lecture}/transcript.{{format}}", Who.STUDENT, reading.lecture_transcript),
+        _socket(site, f"{course}/captions", Who.STUDENT, reading.captions),
+    ]
+    if editing is None:
+        refusal = partial(_not_here, "This relay has only copies; change a course on its room's computer.")
+        methods = ("GET", "POST", "PUT", "PATCH", "DELETE")
+        return [
+            *routes,
+            *(http(method, "/v1/courses/{other:path}", Who.ANYONE, refusal) for method in methods),
+        ]
+    return [
+        *routes,
+        http("PATCH", course, Who.LECTURER, editing.choose),
+        http("POST", f"{course}/code", Who.LECTURER, editing.renew_code),
+        http("POST", f"{course}/token", Who.LECTURER, editing.renew_token),
+        http("GET", f"{course}/glossary", Who.LECTURER, editing.glossary),
+        http("PUT", f"{course}/glossary", Who.LECTURER, editing.save_glossary),
+        http("POST", f"{course}/glossary/terms", Who.LECTURER, editing.add_term),
+        http("POST", f"{lecture}/edits", Who.LECTURER, editing.edit),
+        http("PUT", f"{lecture}/subtitles", Who.LECTURER, editing.import_subtitles),
+        http("DELETE", lecture, Who.LECTURER, editing.delete),
+    ]
+
+
+def _http(
+    site: Site,
+    method: str,
+    path: str,
+    who: Who,
+    handler: Callable[[Request], Awaitable[Response]],
+    *,
+    gzip: bool = False,
 ) -> Route:
     async def endpoint(request: Request) -> Response:
-        await site.access.admit(who, request, site.find_feed)
-        return await handler(request)
+        request.state.credential = await site.access.admit(who, request, site.find_feed)
+        try:
+            return await handler(request)
+        except CaptiondError as error:
+            status = (
+                404 if isinstance(error, NoSuchLecture) else 400 if isinstance(error, UsageError) else 503
+            )
+            raise HTTPException(status, str(error)) from None
 
-    return Route(path, endpoint, middleware=[Middleware(GZipMiddleware, compresslevel=3)] if gzip else None)
+    middleware = [Middleware(GZipMiddleware, compresslevel=3)] if gzip else None
+    return Route(path, endpoint, methods=[method], middleware=middleware)
 
 
 def _socket(
@@ -81,16 +148,35 @@ def _socket(
     async def endpoint(socket: WebSocket) -> None:
         with suppress(*CLOSED):
             await socket.accept("captiond" if "captiond" in socket.scope["subprotocols"] else None)
+            watching = None
             try:
                 socket.state.credential = await site.access.admit(who, socket, site.find_feed)
+                if socket.state.credential.role is Role.LECTURER:
+                    watching = asyncio.create_task(_close_when_refused(site, socket))
                 with connection_of(socket).admitted(max_message_bytes):
                     await handler(socket)
             except HTTPException as refusal:
-                status = refusal.status_code
-                await socket.close(1013 if status == 503 else 4000 + status, refusal.detail)
+                await socket.close(_close_code(refusal), refusal.detail)
+            finally:
+                if watching:
+                    watching.cancel()
 
     return WebSocketRoute(path, endpoint)
 
 
-async def _no_such_socket(_: WebSocket) -> None:
-    raise HTTPException(404, "Captions are at /v1/rooms/ROOM/captions.")
+async def _close_when_refused(site: Site, socket: WebSocket) -> None:
+    """A lecturer's right to a room lapses with the clock, and no event tells of that."""
+    try:
+        while True:
+            await asyncio.sleep(_CONFIRM_EVERY_S)
+            site.access.confirm(socket)
+    except HTTPException as refusal:
+        connection_of(socket).close(_close_code(refusal), refusal.detail)
+
+
+def _close_code(refusal: HTTPException) -> int:
+    return 1013 if refusal.status_code == 503 else 4000 + refusal.status_code
+
+
+async def _not_here(reason: str, _: HTTPConnection) -> NoReturn:
+    raise HTTPException(404, reason)

@@ -1,34 +1,37 @@
 """What a daemon and a relay both serve: links, rooms, captions and downloads."""
 
-import asyncio
-import math
 import time
-from collections.abc import Mapping
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, contextmanager
+from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
-import msgspec
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.websockets import WebSocket
 
-from captiond.daemon.feed.codes import Credential
+from captiond.daemon.courses.registry import Courses
 from captiond.daemon.feed.feed import Feed, Position
-from captiond.daemon.feed.feedback import TAP_LASTS_S, CannotFollow
 from captiond.daemon.settings.site import SiteSettings
 from captiond.daemon.web import downloads, server
-from captiond.daemon.web.access import ON_A_RELAY, AccessControl
+from captiond.daemon.web.access import ON_A_RELAY, AccessControl, check_live, credential_of
 from captiond.daemon.web.address import EVERYWHERE, base_url, direct_url
+from captiond.daemon.web.course_site import CourseSite
 from captiond.daemon.web.listen import Certificate, descriptors_for_connections, listen
+from captiond.daemon.web.messages import as_json
+from captiond.daemon.web.overview import room_row
 from captiond.daemon.web.routes import build_app
-from captiond.daemon.web.sockets import connection_of, receive
+from captiond.daemon.web.sockets import connection_of
+from captiond.daemon.web.viewers import page_of_finals, position_of, take_feedback
+
+if TYPE_CHECKING:
+    from captiond.daemon.web.course_editing import EditableCourseSite
 
 # Beyond the viewers: for page loads, operators and refusals.
 SPARE_CONNECTIONS = 1000
 _LEAST_SPARE_CONNECTIONS = 20
-_FINALS_A_PAGE, _MAX_FINALS_A_PAGE = 200, 500
 # The network may come up after we do, or give us another address.
 _ADDRESS_LASTS_S = 10.0
 
@@ -36,7 +39,8 @@ _ADDRESS_LASTS_S = 10.0
 class Site:
     """Serves `feeds`, a mapping that may change meanwhile. Making one opens the port.
 
-    routes.py says who may reach each handler, so none checks that itself.
+    routes.py says who may reach each handler, so none checks that itself. `token`, `courses` and
+    `in_class` are for `AccessControl`.
     """
 
     def __init__(
@@ -45,9 +49,14 @@ class Site:
         settings: SiteSettings,
         registry: CollectorRegistry,
         token: str | None = None,
+        courses: Courses | None = None,
+        in_class: Callable[[str, str], bool] | None = None,
     ) -> None:
         self.feeds = feeds
-        self.access = AccessControl(settings, token)
+        self.access = AccessControl(settings, token, courses, in_class)
+        self.course_site: CourseSite | None = None
+        self.course_editing: EditableCourseSite | None = None
+        self._courses, self._relayed = courses, in_class is None
         self.viewers = 0
         self._registry = registry
         self._certificate = Certificate(settings.tls_cert, settings.tls_key) if settings.tls_cert else None
@@ -91,7 +100,25 @@ class Site:
         )
         return server.serving(build_app(self), self._listener, tls, limit)
 
+    @contextmanager
+    def counting_viewer(self, socket: WebSocket) -> Iterator[None]:
+        most = min(self.settings.max_viewers, self._descriptors - _LEAST_SPARE_CONNECTIONS)
+        if not credential_of(socket).is_staff and self.viewers >= most:
+            raise HTTPException(503, "This server has all the viewers it may take.")
+        self.viewers += 1
+        try:
+            yield
+        finally:
+            self.viewers -= 1
+
+    def course_title(self, course: str | None) -> str:
+        return self._courses[course].title if self._courses and course and course in self._courses else ""
+
     # What a daemon and a relay do differently.
+
+    def warnings(self) -> list[str]:
+        """Return what needs attention, and is not about one room."""
+        return []
 
     def unready(self) -> str | None:
         """Say why captions cannot flow, if they cannot."""
@@ -109,7 +136,7 @@ class Site:
     async def opening(self, socket: WebSocket, position: Position) -> tuple[Feed, list[bytes]]:
         """Return the feed that a viewer will follow, and the messages that bring it up to date."""
         feed = await self.find_feed(socket)
-        return feed, feed.opening(position)
+        return feed, feed.opening(position, with_text=credential_of(socket).may_read(feed.lecture))
 
     async def console_page(self, request: Request) -> Response:
         raise HTTPException(404, ON_A_RELAY)
@@ -134,68 +161,45 @@ class Site:
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)
 
     async def list_rooms(self, _: Request) -> Response:
-        return _json(rooms=[{"room": feed.room, "title": feed.title} for feed in self.feeds.values()])
+        return as_json({"rooms": [{"room": feed.room, "title": feed.title} for feed in self.feeds.values()]})
+
+    async def overview(self, _: Request) -> Response:
+        warnings = self.warnings()
+        rooms = [room_row(feed, warnings, relayed=self._relayed) for feed in self.feeds.values()]
+        return as_json({"relay": self._relayed, "warnings": warnings, "rooms": rooms})
 
     async def describe_room(self, request: Request) -> Response:
         feed = await self.find_feed(request)
-        return _json(
-            room=feed.room,
-            title=feed.title,
-            state=feed.status.state,
-            link=self.link(feed),
-            code=feed.code,
-            lecture=feed.lecture,
+        return as_json(
+            {
+                "room": feed.room,
+                "title": feed.title,
+                "state": feed.status.state,
+                "link": self.link(feed),
+                "code": feed.code,
+                "lecture": feed.lecture,
+            }
         )
 
     async def qr_code(self, request: Request) -> Response:
         return downloads.qr_code(self.link(await self.find_feed(request)))
 
     async def earlier_finals(self, request: Request) -> Response:
-        feed, limit = await self.find_feed(request), query_number(request, "limit")
-        if limit is not None and not 1 <= limit <= _MAX_FINALS_A_PAGE:
-            raise HTTPException(400, f"`limit` must be from 1 to {_MAX_FINALS_A_PAGE}.")
-        finals, more = feed.page(query_number(request, "before"), limit or _FINALS_A_PAGE)
-        return _json(lecture=feed.lecture and feed.lecture.id, finals=[*map(msgspec.Raw, finals)], more=more)
+        return page_of_finals(request, await self.find_feed(request))
 
     async def transcript(self, request: Request) -> Response:
-        return await self._downloads.current(await self.find_feed(request), downloads.format_of(request))
+        feed, credential = await self.find_feed(request), credential_of(request)
+        check_live(credential, feed.lecture)
+        title = self.course_title(feed.lecture.course if feed.lecture else None)
+        response = await self._downloads.current(feed, downloads.style_of(request), title)
+        check_live(credential, feed.lecture)  # Another may have begun before the text was taken.
+        return response
 
     async def captions(self, socket: WebSocket) -> None:
-        credential, query = socket.state.credential, socket.query_params
-        most = min(self.settings.max_viewers, self._descriptors - _LEAST_SPARE_CONNECTIONS)
-        if credential is not Credential.TOKEN and self.viewers >= most:
-            raise HTTPException(503, "This server has all the viewers it may take.")
-        position = Position(query_number(socket, "after"), query.get("lecture") or None, query.get("cursor"))
-        self.viewers += 1
-        try:
+        with self.counting_viewer(socket):
+            position = position_of(socket)
             feed, opening = await self.opening(socket, position)
-            cursors = position.cursor is not None
-            async with feed.audience.serving(connection_of(socket), credential, opening, cursors=cursors):
+            connection, cursors = connection_of(socket), position.cursor is not None
+            async with feed.audience.serving(connection, credential_of(socket), opening, cursors=cursors):
                 del opening  # It may be a whole lecture, and the viewer may stay all day.
-                await _take_feedback(socket, feed)
-        finally:
-            self.viewers -= 1
-
-
-def query_number(request: HTTPConnection, name: str) -> int | None:
-    text = request.query_params.get(name)
-    if text and not (text.isascii() and text.isdigit() and len(text) < 19):
-        raise HTTPException(400, f"`{name}` must be a whole number, 0 or more.")
-    return int(text) if text else None
-
-
-def _json(**fields: object) -> Response:
-    return Response(msgspec.json.encode(fields), media_type="application/json")
-
-
-async def _take_feedback(socket: WebSocket, feed: Feed) -> None:
-    tapped_at = -math.inf
-    while True:
-        message = await receive(socket)
-        with suppress(ValueError, RecursionError):
-            tag = msgspec.json.decode(message, type=dict).get("type")
-            if tag == CannotFollow.__struct_config__.tag and time.monotonic() - tapped_at > TAP_LASTS_S:
-                tapped_at = time.monotonic()
-                feed.feedback.tap()
-        if connection_of(socket).is_open:
-            await asyncio.sleep(1)  # Viewers have little to say, so one that floods us waits.
+                await take_feedback(socket, feed.feedback.tap)

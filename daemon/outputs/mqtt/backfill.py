@@ -53,6 +53,7 @@ class Backfill:
             time.time(),
             feed.language,
             feedback=True,
+            health=feed.health(),
         )
 
     async def page(self, after: int) -> tuple[list[Lecture | Final], bool]:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from captiond.daemon.feed.health import Health
 from captiond.protocol import Final, Lecture, Partial, Status
 
 MAX_MESSAGE_BYTES = 128 * 1024
@@ -32,6 +33,7 @@ class Announcement(Struct, frozen=True, tag="room"):
     language: Annotated[str, Meta(max_length=64)] | None = None
     feedback: bool = False
     catalogue: Annotated[str, Meta(max_length=64)] | None = None
+    health: Health | None = None
 
 
 class Fetch(Struct, frozen=True, tag="fetch"):

@@ -2,6 +2,9 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 
 def relay(
@@ -10,6 +13,8 @@ def relay(
     host: str | None = None,
     port: int | None = None,
     follow: list[str] | None = None,
+    # It has a variable of its own, since CAPTIOND_DATA_DIR is the folder of a daemon on the same computer.
+    data_dir: Annotated[Path | None, Parameter(env_var="CAPTIOND_RELAY_DATA_DIR", allow_config=False)] = None,
     config: Path | None = None,
     require_code: bool | None = None,
     public_url: str | None = None,
@@ -26,6 +31,7 @@ def relay(
         host: The address to listen on; 127.0.0.1 by default.
         port: The port to listen on; 8765 by default.
         follow: Serve only this room; may be repeated. By default, all of them.
+        data_dir: Keep copies of the courses' lectures in this folder, and serve the courses' pages.
         config: A TOML settings file. Flags and CAPTIOND_* variables override it.
         require_code: Ask for a room's access code even on this computer.
         public_url: The address that readers use, if it is a proxy's or a certificate's.
