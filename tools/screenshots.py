@@ -1,6 +1,7 @@
-"""Retake the pictures in docs/images from the real product: `python -m tools.screenshots [demo|guides]`.
+"""Retake the pictures in docs/images from the real product: `python -m tools.screenshots [demo|guides|course]`.
 
-Each page is held still in mid-sentence, by keeping later messages from it. Nothing on it is staged.
+Each page is held still in mid-sentence, by keeping later messages from it. Nothing on it is staged,
+except that the course's earlier weeks are made up.
 """
 
 import asyncio
@@ -8,7 +9,9 @@ import io
 import json
 import sys
 import tempfile
+import time
 from contextlib import AsyncExitStack, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx
@@ -17,9 +20,12 @@ from PIL import Image
 from playwright.async_api import expect
 
 from captiond.sample import LECTURE
+from tests.clients.web.classroom import screen
+from tests.clients.web.courses import DAY_S, CourseLesson, TermDaemon, stored
 from tests.support.browser import chromium, visit
 from tests.support.daemon import LOAD_PATIENCE_S, Daemon, free_port, until
 from tests.support.pulse import PulseAudio
+from tests.support.scripted import silence
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 MODEL = "openai/whisper-base"
@@ -139,11 +145,39 @@ async def photograph_phone(phone):
     await save(phone, "phone-search.png")
 
 
+async def course(camera):
+    folder, title = Path(camera.enter_context(tempfile.TemporaryDirectory())), "Thermodynamics"
+    (folder / "room.toml").write_text(SETTINGS)
+    now, about = time.time(), {"course": "thermodynamics"}
+    earlier = []
+    for weeks, name in enumerate(("Ideal gases", "Temperature"), 1):
+        started = f"{datetime.fromtimestamp(now - weeks * 7 * DAY_S, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        earlier.append(stored(str(weeks) * 12, [name] * (590 + 7 * weeks), name=name, started=started, **about))
+    daemon = TermDaemon(folder, "--config", folder / "room.toml", lectures=earlier, model=MODEL)
+    next_week = (now // 3600 + 7 * 24) * 3600
+    daemon.plan((title, next_week, next_week + 3000))
+    async with daemon, CourseLesson(camera.browser, daemon) as hall:
+        await hall.command("start-lecture", name="Heat and energy", **about)
+        async with daemon.viewer(code="K7M2QX9P") as viewer:
+            await daemon.send(soundfile.read(LECTURE, dtype="int16")[0].tobytes() + silence(30))
+            await viewer.next("final")
+        await hall.command("end-lecture")
+        code = (await hall.course(**about))["code"]
+        link = f"{daemon.url}course?course={about['course']}#code={code}"
+        await save(await hall.open(link, **screen(375, 660, device_scale_factor=1.5)), "phone-course.png")
+        page = await hall.lecturer(**about, **screen(1200, 720))
+        await save(page, "after-class.png")
+        await page.get_by_role("link", name="Heat and energy").click()
+        await page.get_by_label("Find", exact=True).fill("energy")
+        await page.locator("[data-seq]").nth(3).click()
+        await save(page, "lecture.png")
+
+
 async def main(names):
     async with chromium("--disable-lcd-text", "--font-render-hinting=none") as browser:
-        for name in names or ("demo", "guides"):
+        for name in names or ("demo", "guides", "course"):
             async with Camera(browser) as camera:
-                await {"demo": demo, "guides": guides}[name](camera)
+                await {"demo": demo, "guides": guides, "course": course}[name](camera)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import { Emitter } from "../shared/emitter.js";
 import { Link } from "../shared/link.js";
 import { roomUrl } from "../shared/server.js";
-import { NO_CONNECTION, reviseProblems, showProblem } from "./dialogs.js";
+import { NO_CONNECTION, reviseProblems, showProblem } from "../shared/dialogs.js";
 
 /**
  * Events: "console" and "meter", as the server sends them; "waiting", when a command is sent or answered;
@@ -20,6 +20,11 @@ export class Control extends Emitter {
   constructor(room) {
     super();
     this.room = room;
+  }
+
+  /** A lecturer's token reaches less than the operator's. */
+  get asLecturer() {
+    return this.state?.role === "lecturer";
   }
 
   connect(token) {

@@ -2,8 +2,8 @@
 
 import { byId, onSubmit, setText } from "../shared/dom.js";
 import { sourceOf } from "../shared/line.js";
-import { showProblem, warnBeforeLeaving } from "./dialogs.js";
-import { offerTerms } from "./terms.js";
+import { showProblem, warnBeforeLeaving } from "../shared/dialogs.js";
+import { correctedTerms, offerTerms } from "./terms.js";
 
 const PROBLEM = "correction-problem";
 
@@ -83,7 +83,8 @@ export class Corrector {
     // If someone else changed it first, the refusal has quoted their text, so saving again may replace it.
     if (!done) return void (this.#seen = { ...sourceOf(line).final });
     this.#close();
-    offerTerms(this.#control, before, text);
+    const add = (term) => this.#control.command("add-term", { term }, "note-problem");
+    offerTerms(correctedTerms(before, text), add, byId("notes"));
   }
 
   #close() {

@@ -1,11 +1,20 @@
 // The Glossary card.
 
 import { byId, count, onSubmit, setText } from "../shared/dom.js";
-import { showProblem, warnBeforeLeaving } from "./dialogs.js";
+import { showProblem, warnBeforeLeaving } from "../shared/dialogs.js";
 
 const MOST_NAMED = 10;
 
 export function setUpGlossary(control) {
+  const show = glossaryCard((fields) => control.request("set-glossary", fields));
+  control.on("console", ({ glossary }) => show(glossary));
+}
+
+/**
+ * Returns the function that shows the server's glossary. `save({text, version})` must see that it is called
+ * with the new one, and then resolve with {ok, error, result}.
+ */
+export function glossaryCard(save) {
   const editor = byId("glossary");
   const say = (text) => setText(byId("glossary-state"), text);
   let saved = null; // the text that the draft began from, and its version
@@ -22,7 +31,7 @@ export function setUpGlossary(control) {
     else if (saved) say("Changed since it was last saved here");
   }
 
-  control.on("console", ({ glossary }) => {
+  function show(glossary) {
     const text = glossary.text.replace(/\r\n?/g, "\n"); // as a textarea would have it
     if (text !== saved?.text) takeUp(text);
     saved = { text, version: glossary.version };
@@ -31,21 +40,19 @@ export function setUpGlossary(control) {
     byId("glossary-size").dataset.tone = problem ? "bad" : "";
     setText(byId("glossary-problem"), problem);
     setText(byId("glossary-notice"), glossary.notice);
-  });
+  }
 
   editor.oninput = () => say(edited() ? "Not saved yet" : "");
   onSubmit(byId("glossary-form"), async () => {
     if (sent !== null) return;
     sent = editor.value;
-    const { ok, error, result } = await control.request("set-glossary", {
-      text: sent,
-      version: saved?.version,
-    });
+    const { ok, error, result } = await save({ text: sent, version: saved?.version });
     sent = null;
     showProblem(ok ? "" : error, "glossary-refusal");
     if (ok && !edited()) say(result.copy ? `Saved. The old text is kept as ${result.copy}.` : "Saved");
   });
   warnBeforeLeaving(edited);
+  return show;
 }
 
 /** Make in `draft` the change from `before` to `after`. A glossary is a set of lines, so that is enough. */

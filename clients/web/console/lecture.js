@@ -1,15 +1,12 @@
-// Running the lecture: pause, start, rename, end, and typed notes.
+// Running the lecture: pause, start, rename, extend, end, and typed notes.
 
-import { byId, onSubmit, setText } from "../shared/dom.js";
-import { askForName, confirmed } from "./dialogs.js";
+import { askForName, confirmed } from "../shared/dialogs.js";
+import { byId, dateAndTime, element, field, onSubmit, setText } from "../shared/dom.js";
+import { describeClass, nameOf } from "../shared/lectures.js";
+import { get, pageUrl } from "../shared/server.js";
 
 const MARKER_REST_MS = 1000;
-
-export const nameOf = (lecture) => lecture.name || "Unnamed lecture";
-
-export function startOf(lecture) {
-  return new Date(lecture.started).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-}
+const EXTENSION_MINUTES = 10;
 
 export async function rename(control, lecture) {
   const name = await askForName(
@@ -29,27 +26,35 @@ export function transition(control) {
 
 export function setUpLecture(control) {
   function show() {
-    const { paused, lecture } = control.state;
+    const { paused, lecture, class: timetabled } = control.state;
     const pending = { pausing: "Pausing…", resuming: "Resuming…" }[transition(control)];
     setText(byId("pause"), pending ?? (paused ? "Resume captions" : "Pause captions"));
     byId("pause").setAttribute("aria-disabled", Boolean(pending));
     setText(byId("lecture-name"), nameOf(lecture));
-    setText(byId("lecture-began"), lecture.ended ? "Ended" : `Began ${startOf(lecture)}`);
+    setText(byId("lecture-began"), lecture.ended ? "Ended" : `Began ${dateAndTime(lecture.started)}`);
     byId("end-lecture").disabled = lecture.ended;
+    setText(byId("class-times"), describeClass(timetabled));
+    byId("class-times").hidden = !byId("class-times").textContent;
+    byId("extend").hidden = !timetabled.ends;
   }
   for (const change of ["console", "waiting"]) control.on(change, show);
 
   byId("pause").onclick = () =>
     transition(control) || control.command(control.state?.paused ? "resume" : "pause");
   byId("rename").onclick = () => control.state && rename(control, control.state.lecture);
+  byId("extend").onclick = () => control.command("extend-class", { minutes: EXTENSION_MINUTES });
 
   let refusedName = "";
   byId("start-lecture").onclick = async () => {
     const consequence = control.state?.paused
       ? "This begins a new transcript, and resumes captions: what you say next is shown to the class."
       : "This ends the current transcript and begins a new one.";
-    const name = await askForName("New lecture", consequence, "Start lecture", refusedName);
-    if (name !== null) refusedName = (await control.command("start-lecture", { name })) ? "" : name;
+    const choice = await courseChoice(control);
+    const more = choice ? [field("Course", choice)] : [];
+    const name = await askForName("New lecture", consequence, "Start lecture", refusedName, ...more);
+    if (name === null) return;
+    const course = (control.asLecturer ? control.state.class.course : choice?.value) || undefined;
+    refusedName = (await control.command("start-lecture", { name, course })) ? "" : name;
   };
 
   byId("end-lecture").onclick = async () => {
@@ -60,6 +65,17 @@ export function setUpLecture(control) {
   };
 
   offerNotes((text) => control.command("note", { text }, "note-problem"));
+}
+
+/** The operator may start a lecture of any course. Resolves with a <select> of them, or with null. */
+async function courseChoice({ state, token }) {
+  if (state?.role !== "operator" || !state.class.scheduled) return null;
+  const courses = await get(pageUrl("v1/courses", {}), token).then(
+    (response) => response.json(),
+    () => [], // the timetable's own choice will still do
+  );
+  const options = courses.map(({ course, title }) => new Option(title, course));
+  return element("select", { id: "course" }, new Option("As the timetable says", ""), ...options);
 }
 
 function offerNotes(send) {

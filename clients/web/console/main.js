@@ -3,11 +3,14 @@
 import { chooseRoom } from "../shared/ask.js";
 import { keepAwake } from "../shared/awake.js";
 import { Captions } from "../shared/captions.js";
-import { byId, count, element, setText, whenChanged } from "../shared/dom.js";
+import { showWarnings } from "../shared/dialogs.js";
+import { byId, count, setText } from "../shared/dom.js";
 import { Feed } from "../shared/feed.js";
 import { Follower } from "../shared/follower.js";
-import { DENIED } from "../shared/link.js";
+import { DENIED, FORBIDDEN } from "../shared/link.js";
+import { pageUrl, query, roomUrl } from "../shared/server.js";
 import { showStatus } from "../shared/status.js";
+import { askForToken, heldToken } from "../shared/token.js";
 import { Control } from "./control.js";
 import { Corrector } from "./corrector.js";
 import { setUpGlossary } from "./glossary.js";
@@ -16,8 +19,9 @@ import { setUpMeetings } from "./meetings.js";
 import { ignoreRepeatedPresses } from "./presses.js";
 import { setUpSound } from "./sound.js";
 import { setUpStudents } from "./students.js";
-import { askForToken, heldToken } from "./token.js";
 import { setUpTranscripts } from "./transcripts.js";
+
+const CLOSED_RETRY_MS = 3000;
 
 // What these states mean to the lecturer, where the daemon gives no reason of its own.
 const MEANINGS = {
@@ -27,19 +31,10 @@ const MEANINGS = {
 };
 
 const held = heldToken();
-// Pasting the console's link into its own tab changes only the fragment.
-addEventListener("hashchange", () => heldToken() && location.reload());
-
 const room = await chooseRoom(() => showStatus("disconnected"));
 const control = new Control(room);
-const feed = new Feed(room);
+const feed = new Feed((path, fields) => roomUrl(room, path, fields));
 const follower = new Follower(byId("scroller"), byId("captions"), byId("to-live"));
-
-const showWarnings = whenChanged((warnings) => {
-  const notices = warnings.map((text) => element("p", { className: "notice", "data-tone": "wary" }, text));
-  byId("warnings").replaceChildren(...notices);
-  byId("warnings").parentNode.classList.toggle("warned", warnings.length > 0);
-});
 
 function showRoom() {
   const { title, state, reason, lecture, model, warnings, cannot_follow: taps } = control.state;
@@ -52,6 +47,12 @@ function showRoom() {
   // The tab's title is all that shows of a console behind the slides.
   document.title = `${taps ? "Cannot follow! " : ""}${title || room} – lecturer's console`;
   showWarnings(warnings);
+  linkToCourse(control.asLecturer ? (query.get("course") ?? lecture.course) : lecture.course);
+}
+
+function linkToCourse(course) {
+  byId("after-class").hidden = !course;
+  byId("after-class").href = pageUrl("after-class", { course });
 }
 
 function connect(token) {
@@ -83,6 +84,12 @@ control.on("down", () => {
   for (const id of ["viewers", "delay"]) setText(byId(id), "");
 });
 control.on("refused", async ({ code, reason }) => {
+  if (code === FORBIDDEN) {
+    // A lecturer who comes early leaves the page open, and it opens with their class.
+    showStatus("closed", reason);
+    linkToCourse(query.get("course") ?? control.state?.lecture.course);
+    return setTimeout(connect, CLOSED_RETRY_MS, control.token);
+  }
   showStatus("refused", reason || "The server refused this page. Reload it.");
   if (code === DENIED) connect(await askForToken(true));
 });

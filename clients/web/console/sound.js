@@ -1,7 +1,7 @@
 // The Sound card: the level, and where the sound comes from.
 
 import { byId, setText, whenChanged } from "../shared/dom.js";
-import { warnBeforeLeaving } from "./dialogs.js";
+import { warnBeforeLeaving } from "../shared/dialogs.js";
 import { Microphone, obstacle } from "./microphone.js";
 
 const FLOOR_DB = -60;
@@ -49,7 +49,8 @@ function offerDevices(control) {
   }
 
   control.on("console", () => {
-    if (!devices) look();
+    byId("input").disabled = control.asLecturer; // the room's own microphone is the operator's
+    if (!devices && !control.asLecturer) look();
     show();
   });
   byId("input").onfocus = look; // one may have been plugged in since

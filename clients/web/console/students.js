@@ -1,28 +1,34 @@
 // The Students card: the link, its QR code and the access code.
 
+import { confirmed } from "../shared/dialogs.js";
 import { byId, setText, whenChanged } from "../shared/dom.js";
-import { codeChannel, invitation, pageUrl, roomUrl } from "../shared/server.js";
-import { confirmed } from "./dialogs.js";
+import { codeChannel, courseUrl, invitation, pageUrl, roomUrl } from "../shared/server.js";
+
+/** Takes the `link`, and the `room` or the `course` that it leads to. */
+export const showInvitation = whenChanged(({ link, room, course }) => {
+  const { address, code: spaced, advice } = invitation(link);
+  const code = spaced.replaceAll(" ", "");
+  const url = (path, fields) => (course ? courseUrl(course, path, fields) : roomUrl(room, path, fields));
+  setText(byId("code"), spaced);
+  Object.assign(byId("link"), { href: link, textContent: address });
+  Object.assign(byId("advice"), { hidden: !advice, textContent: advice });
+  Object.assign(byId("qr"), { hidden: false, src: url("/qr.svg", { code }) });
+  byId("join").href = pageUrl("join", { room, course, code });
+  const joinPages = codeChannel(url());
+  joinPages.postMessage(code);
+  joinPages.close();
+});
+
+export function confirmRenewal() {
+  const consequence =
+    "Everyone reading now is cut off until they have the new code, and old links stop working.";
+  return confirmed("Renew the access code?", consequence, "Renew code");
+}
 
 export function setUpStudents(control) {
-  const { room } = control;
-  const joinPages = codeChannel(room);
-  const show = whenChanged(([link, roomCode]) => {
-    const { address, code, advice } = invitation(link);
-    setText(byId("code"), code);
-    Object.assign(byId("link"), { href: link, textContent: address });
-    Object.assign(byId("advice"), { hidden: !advice, textContent: advice });
-    Object.assign(byId("qr"), { hidden: false, src: roomUrl(room, "/qr.svg", { code: roomCode }) });
-    byId("join").href = pageUrl("join", { room, code: roomCode });
-    byId("renew").hidden = !code;
-    joinPages.postMessage(roomCode);
+  control.on("console", ({ link, code }) => {
+    showInvitation({ link, room: control.room });
+    byId("renew").hidden = !code || control.asLecturer;
   });
-  control.on("console", ({ link, code }) => show([link, code]));
-
-  byId("renew").onclick = async () => {
-    const consequence =
-      "Everyone reading now is cut off until they have the new code, and old links stop working.";
-    if (await confirmed("Renew the access code?", consequence, "Renew code"))
-      await control.command("renew-code");
-  };
+  byId("renew").onclick = async () => (await confirmRenewal()) && control.command("renew-code");
 }

@@ -6,23 +6,25 @@ import { UNSPACED } from "../shared/language.js";
 const MOST_OFFERS = 3;
 const LONGEST_TERM_WORDS = 4;
 
-/** The focus goes to the tray and not to a button, which a second Enter would press. */
-export function offerTerms(control, before, after) {
+/** `add(term)` resolves with whether it was added. The focus goes to the `tray`, where Enter presses nothing. */
+export function offerTerms(terms, add, tray) {
   const withdraw = (...buttons) => {
     for (const button of buttons) button.remove();
     byId("terms").hidden = !byId("terms").querySelector(".primary");
-    byId("notes").focus();
+    tray.focus();
   };
-  const terms = UNSPACED.test(after) ? newUnspacedTerms(before, after) : newTerms(before, after);
   const offers = terms.slice(0, MOST_OFFERS).map((term) => {
     const offer = element("button", { className: "primary" }, `Add “${term}” to the glossary`);
-    offer.onclick = async () =>
-      (await control.command("add-term", { term }, "note-problem")) && withdraw(offer);
+    offer.onclick = async () => (await add(term)) && withdraw(offer);
     return offer;
   });
   const decline = element("button", { className: "plain", onclick: () => withdraw(...offers) }, "Not now");
   byId("terms").replaceChildren(...offers, decline);
   withdraw();
+}
+
+export function correctedTerms(before, after) {
+  return UNSPACED.test(after) ? newUnspacedTerms(before, after) : newTerms(before, after);
 }
 
 /** Each run of words in `after` that `before` lacks, unless it is so long that it is a rewording. */

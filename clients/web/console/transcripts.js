@@ -1,33 +1,27 @@
 // The Transcripts card: the room's stored lectures, to download, rename or delete.
 
-import { byId, clock, count, element, setText } from "../shared/dom.js";
+import { confirmed, NO_CONNECTION, showProblem } from "../shared/dialogs.js";
+import { byId, count, element, keyedList, setText } from "../shared/dom.js";
+import { describeLecture, nameOf } from "../shared/lectures.js";
 import { download, roomUrl } from "../shared/server.js";
-import { confirmed, NO_CONNECTION, showProblem } from "./dialogs.js";
-import { nameOf, rename, startOf } from "./lecture.js";
+import { rename } from "./lecture.js";
 
 const FORMATS = ["txt", "srt", "vtt", "json"];
 const REFRESH_MS = 2000; // captions arrive, and another console or `captiond export` may delete
 
 export function setUpTranscripts(control) {
-  const [card, list] = [byId("transcripts-card"), byId("lectures")];
-  const items = new Map(); // by id; kept from one refresh to the next, and the focus with them
+  const card = byId("transcripts-card");
+  const show = keyedList(
+    byId("lectures"),
+    ({ id }) => id,
+    () => item(actions),
+  );
 
   async function refresh() {
-    if (!card.open || control.awaits("list-lectures")) return;
+    if (!card.open || card.hidden || control.awaits("list-lectures")) return;
     const { ok, error, result } = await control.request("list-lectures");
     setText(byId("lectures-state"), ok ? (result.length ? "" : "No transcripts yet.") : error);
-    if (!ok) return;
-    for (const [id, { node }] of items) {
-      if (result.some((lecture) => lecture.id === id)) continue;
-      node.remove();
-      items.delete(id);
-    }
-    for (const [index, lecture] of result.entries()) {
-      if (!items.has(lecture.id)) items.set(lecture.id, item(actions));
-      const { node, show } = items.get(lecture.id);
-      show(lecture);
-      if (list.children[index] !== node) list.insertBefore(node, list.children[index] ?? null);
-    }
+    if (ok) show(result);
   }
 
   const actions = {
@@ -49,7 +43,10 @@ export function setUpTranscripts(control) {
 
   card.ontoggle = refresh;
   setInterval(refresh, REFRESH_MS);
-  control.on("console", ({ storing }) => setText(byId("storing"), storing ? "" : "Not being stored"));
+  control.on("console", ({ storing }) => {
+    setText(byId("storing"), storing ? "" : "Not being stored");
+    card.hidden = control.asLecturer; // a lecturer has their own on the After class page
+  });
 }
 
 function item({ save, rename, remove }) {
@@ -70,10 +67,7 @@ function item({ save, rename, remove }) {
     show(latest) {
       lecture = latest;
       setText(name, nameOf(lecture));
-      setText(
-        facts,
-        [startOf(lecture), clock(lecture.seconds), count(lecture.captions, "caption")].join(" · "),
-      );
+      setText(facts, `${describeLecture(lecture)} · ${count(lecture.captions, "caption")}`);
       for (const one of downloads)
         one.setAttribute("aria-label", `Download ${nameOf(lecture)} as ${one.textContent}`);
       for (const one of [renaming, deletion])

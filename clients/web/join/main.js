@@ -1,15 +1,27 @@
-// The join page: a room's link, code and QR code, for the projector.
+// The join page: a room's or a course's link, code and QR code, for the projector.
 
 import { askForCode, chooseRoom } from "../shared/ask.js";
 import { byId, setText } from "../shared/dom.js";
-import { codeChannel, get, invitation, listRooms, query, remember, roomUrl } from "../shared/server.js";
+import {
+  codeChannel,
+  courseUrl,
+  get,
+  invitation,
+  listRooms,
+  query,
+  remember,
+  roomUrl,
+} from "../shared/server.js";
 
 const REFRESH_MS = 5000; // the code may be renewed while this is on the wall
 
 const unreachable = () => setText(byId("problem"), "There is no connection. Trying again.");
-const onlyRoom = (await listRooms(unreachable)).length === 1;
+const course = query.get("course");
+const onlyRoom = !course && (await listRooms(unreachable)).length === 1;
+const room = course ? null : await chooseRoom(unreachable);
+const url = (path, fields) => (course ? courseUrl(course, path, fields) : roomUrl(room, path, fields));
 
-function show({ room, title, link, lecture }) {
+function show({ title, link, live, lecture = live?.lecture }) {
   const { address, code, advice } = invitation(link, { onlyRoom });
   setText(byId("title"), title || room);
   setText(byId("lecture-name"), lecture && !lecture.ended ? lecture.name : "");
@@ -18,30 +30,29 @@ function show({ room, title, link, lecture }) {
   setText(byId("problem"), advice);
   for (const part of document.querySelectorAll(".coded")) part.hidden = !code;
   if (byId("link").getAttribute("href") !== link || !byId("qr").naturalWidth) {
-    byId("qr").src = roomUrl(room, "/qr.svg", { code });
+    byId("qr").src = url("/qr.svg", { code });
   }
   byId("link").href = link;
   byId("ways").hidden = byId("qr").hidden = false;
 }
 
-async function refresh(room) {
+async function refresh() {
   try {
-    show(await (await get(roomUrl(room, "", { code: query.get("code") }))).json());
+    show(await (await get(url("", { code: query.get("code") }))).json());
   } catch ({ status, message }) {
     if (status === 401) {
       byId("ways").hidden = byId("qr").hidden = true;
       await askForCode();
-      return refresh(room);
+      return refresh();
     }
     setText(byId("problem"), message);
   }
-  setTimeout(refresh, REFRESH_MS, room);
+  setTimeout(refresh, REFRESH_MS);
 }
 
-const room = await chooseRoom(unreachable);
-codeChannel(room).onmessage = ({ data: code }) => {
+codeChannel(url()).onmessage = ({ data: code }) => {
   if (!code || code === query.get("code")) return;
   remember("code", code);
   location.reload(); // this also takes away the question, if it is already up
 };
-refresh(room);
+refresh();

@@ -1,6 +1,6 @@
 // The questions a page may have to ask before it can start: which room, and what code or token.
 
-import { element, onSubmit } from "./dom.js";
+import { element, field, onSubmit } from "./dom.js";
 import { listRooms, query, remember } from "./server.js";
 
 /** The room in the link, else the server's only room, else the one that the reader picks. */
@@ -16,13 +16,15 @@ export async function chooseRoom(onUnreachable) {
 
 /** A code that was refused stays in the field, since it is often wrong by one letter. */
 export async function askForCode() {
-  const hint = "It is shown on the projector, with the QR code.";
+  const [owner, hint] = query.get("course")
+    ? ["course", "Your lecturer gives it out, with the course's link."]
+    : ["room", "It is shown on the projector, with the QR code."];
   const problem = query.get("code")
     ? "That code is wrong, or has been replaced. Ask the lecturer for the current one."
     : "";
   const input = element("input", { autocapitalize: "characters", autocomplete: "off", spellcheck: false });
   input.value = query.get("code") ?? "";
-  const code = await ask("Enter the room's code", "Access code", input, { hint, problem });
+  const code = await ask(`Enter the ${owner}'s code`, "Access code", input, { hint, problem });
   remember("code", code);
   return code;
 }
@@ -37,7 +39,7 @@ export function ask(heading, label, control, { hint = "", problem = "" } = {}) {
     { className: "stack" },
     element("h2", { id: "question" }, heading),
     element("p", { id: "why", className: "hint", hidden: !hint }, hint),
-    element("div", { className: "field" }, element("label", { htmlFor: "answer" }, label), control),
+    field(label, control),
     element("p", { id: "wrong", className: "notice", "data-tone": "bad", hidden: !problem }, problem),
     element("button", { className: "primary" }, "Continue"),
   );

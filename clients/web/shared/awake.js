@@ -1,5 +1,7 @@
 // Keeps the screen on. Browsers offer this only over HTTPS and on the daemon's own computer.
 
+import { OVER } from "./status.js";
+
 export const canKeepAwake = "wakeLock" in navigator;
 
 /** Hold the screen on while `feed` has a lecture running. */
@@ -17,7 +19,7 @@ export function keepAwake(feed) {
   const update = () => (turn = turn.then(reconcile).catch(() => {}));
 
   feed.on("status", ({ state }) => {
-    wanted = !["ended", "lecture-ended"].includes(state);
+    wanted = !OVER.includes(state);
     update();
   });
   document.addEventListener("visibilitychange", update); // the browser lets go when the page is hidden

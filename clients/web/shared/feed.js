@@ -1,9 +1,9 @@
-// One room's captions: each final once, across lost connections and restarts, and live text first.
+// A room's or a course's captions: each final once, across lost connections and restarts, and live text first.
 
 import { Emitter } from "./emitter.js";
 import { History } from "./history.js";
 import { Link } from "./link.js";
-import { get, roomUrl } from "./server.js";
+import { get } from "./server.js";
 
 // A longer replay would hold up the live text, so all but its end is fetched afterwards.
 const LONGEST_REPLAY = 100;
@@ -20,7 +20,8 @@ const RECENT = 5;
  *   earlier     a run of captions that were passed over, oldest first
  *   correction  {seq, text, revision}; may repeat, and may come before its caption
  *   partial     {stable, tentative}
- *   status      {state, reason}; besides the protocol's states, "disconnected" and "lecture-ended"
+ *   status      {state, reason}; besides the protocol's states, "disconnected", "lecture-ended" and, on a
+ *               course's feed, "between-classes"
  *   refused     {code, reason}; the feed has stopped
  */
 export class Feed extends Emitter {
@@ -28,7 +29,8 @@ export class Feed extends Emitter {
   joined = false;
   language;
   lecture;
-  #room;
+  #url;
+  #inRoom = true;
   #credentials;
   #history;
   #link;
@@ -38,15 +40,18 @@ export class Feed extends Emitter {
   #status = null;
   #starts = new Map(); // of the current lecture's finals, by seq
 
-  /** With `whole`, give the lecture from its start; without, from the last few captions. */
-  constructor(room, { whole = true } = {}) {
+  /**
+   * `url(path, fields)` gives the routes of the room or the course.
+   * With `whole`, give the lecture from its start; without, from the last few captions.
+   */
+  constructor(url, { whole = true } = {}) {
     super();
-    this.#room = room;
+    this.#url = url;
     if (!whole) return;
     this.#history = new History(
       async (before, signal) => {
         const { code, token } = this.#credentials;
-        return (await get(roomUrl(room, "/finals", { before, code }), token, signal)).json();
+        return (await get(url("/finals", { before, code, lecture: this.lecture?.id }), token, signal)).json();
       },
       (finals) => {
         for (const { seq, start } of finals) this.#starts.set(seq, start);
@@ -55,14 +60,14 @@ export class Feed extends Emitter {
     );
   }
 
-  /** `credentials` has the room's `code`, or the operator's `token`. */
+  /** `credentials` has a `code` or a `token`. */
   connect(credentials) {
     this.#credentials = credentials;
     const { code, token } = credentials;
     const position = () => ({ after: this.#after, lecture: this.lecture?.id, cursor: this.#cursor });
     this.#link?.close();
     this.#link = new Link({
-      url: () => roomUrl(this.#room, "/captions", { ...position(), code }),
+      url: () => this.#url("/captions", { ...position(), code }),
       token,
       onMessage: (message) => this.#receive(message),
       onDown: (reason) => this.#report({ state: "disconnected", reason }),
@@ -99,10 +104,12 @@ export class Feed extends Emitter {
   }
 
   #greet(hello) {
-    const { title, language, lecture, last_seq: lastSeq } = hello;
+    const { room, title, language, lecture, last_seq: lastSeq } = hello;
+    this.#inRoom = Boolean(room);
+    this.#status = null; // another follows
     this.#replayEnds = lastSeq;
     this.emit("hello", hello);
-    this.emit("title", title === this.#room ? "" : title);
+    this.emit("title", title === room ? "" : title);
     this.#speak(language ?? null);
     this.emit("partial", { stable: "", tentative: "" });
     if (!lecture) return;
@@ -154,8 +161,10 @@ export class Feed extends Emitter {
 
   #report(status) {
     this.#status = status;
-    const ended = status.state === "paused" && this.lecture?.ended;
-    this.emit("status", ended ? { state: "lecture-ended", reason: "" } : status);
+    let { state } = status;
+    if (state === "paused" && !this.#inRoom) state = "between-classes";
+    else if (state === "paused" && this.lecture?.ended) state = "lecture-ended";
+    this.emit("status", { ...status, state });
   }
 }
 

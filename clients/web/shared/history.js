@@ -32,8 +32,9 @@ export class History {
     try {
       while (this.#holes.length) await this.#narrow(this.#holes[0]);
     } catch ({ status }) {
-      // Each try with a replaced code would count as a guess. The feed calls again once it has the new one.
-      if (status !== 401) setTimeout(() => this.fill(), RETRY_MS);
+      // Each try with a replaced code would count as a guess, and a class that is over does not come back.
+      // The feed calls again whenever the status changes.
+      if (![401, 403, 404].includes(status)) setTimeout(() => this.fill(), RETRY_MS);
     }
     this.#busy = false;
   }
@@ -41,7 +42,9 @@ export class History {
   async #narrow(hole) {
     const { lecture, finals, more } = await this.#fetchPage(hole.before, AbortSignal.timeout(PATIENCE_MS));
     if (!this.#holes.includes(hole)) return;
-    if (this.#lecture && lecture !== this.#lecture) throw new Error("The server is at another lecture.");
+    if (this.#lecture && lecture !== this.#lecture) {
+      throw Object.assign(new Error("The server is at another lecture."), { status: lecture ? 409 : 404 });
+    }
     const missed = finals.filter(({ seq }) => seq > hole.after);
     hole.before = missed[0]?.seq;
     if (!more || !(hole.before > hole.after + 1)) this.#holes.splice(this.#holes.indexOf(hole), 1);

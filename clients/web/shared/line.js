@@ -33,6 +33,30 @@ export function drawLine(line, from = 0, to = 0) {
   if (final.revision) line.dataset.revision = final.revision;
 }
 
+/** The lines as one `text`, so that a phrase is found even where it runs from one caption into the next. */
+export function joinLines(lines) {
+  const starts = new Map();
+  let text = "";
+  for (const line of lines) {
+    starts.set(line, text.length);
+    text += `${line.textContent} `;
+  }
+  return { text, starts };
+}
+
+/** Highlight a part of what `joinLines` gave. Returns the lines that it lies in. */
+export function highlight(starts, start, end) {
+  const marked = [];
+  for (const [line, offset] of starts) {
+    if (offset >= end) break;
+    const [from, to] = [Math.max(start - offset, 0), Math.min(end - offset, line.textContent.length)];
+    if (from >= to) continue;
+    drawLine(line, from, to);
+    marked.push(line);
+  }
+  return marked;
+}
+
 function withDoubts({ text, words = [] }, start, end) {
   const parts = [];
   let wordEnd = 0;

@@ -1,10 +1,11 @@
 // A WebSocket that comes back by itself.
 
 export const DENIED = 4401;
+export const FORBIDDEN = 4403;
 export const NO_SUCH_ROOM = 4404;
 export const REPLACED = 4409;
 const THROTTLED = 4429;
-const REFUSALS = [4400, DENIED, NO_SUCH_ROOM, REPLACED, 1009];
+const REFUSALS = [4400, DENIED, FORBIDDEN, NO_SUCH_ROOM, REPLACED, 1009];
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4000;
@@ -23,7 +24,7 @@ export class Link {
   /**
    * @param {object} options
    * @param {() => URL} options.url Asked again for each attempt.
-   * @param {string} [options.token] The operator's token.
+   * @param {string} [options.token] The operator's or a lecturer's token.
    * @param {boolean} [options.quiet] The server sends no heartbeat on this socket.
    * @param {(message: object) => void} options.onMessage
    * @param {(reason: string) => void} options.onDown The link is down, and will try again.

@@ -2,6 +2,13 @@
 
 export const query = new URLSearchParams(location.search);
 
+/** A field after the "#" of the address. Such a field is not sent when the page is fetched. */
+export const inFragment = (name, { hash } = location) => new URLSearchParams(hash.slice(1)).get(name);
+
+if (inFragment("code")) query.set("code", inFragment("code"));
+// Pasting a renewed link into its own tab changes only the fragment.
+addEventListener("hashchange", () => (inFragment("code") || inFragment("token")) && location.reload());
+
 /** Put a field in the address bar, so that a reload or a bookmark keeps it. */
 export function remember(name, value) {
   query.set(name, value);
@@ -10,6 +17,10 @@ export function remember(name, value) {
 
 export function roomUrl(room, path = "", fields = {}) {
   return pageUrl(`v1/rooms/${encodeURIComponent(room)}${path}`, fields);
+}
+
+export function courseUrl(course, path = "", fields = {}) {
+  return pageUrl(`v1/courses/${encodeURIComponent(course)}${path}`, fields);
 }
 
 export function pageUrl(path, fields) {
@@ -35,10 +46,12 @@ export async function listRooms(onFailure) {
   }
 }
 
-/** GET, with the operator's token if given. A failure throws an Error fit to show, with any `status`. */
-export async function get(url, token, signal) {
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const response = await fetch(url, { headers, signal, cache: "no-store" }).catch(() => {
+export const get = (url, token, signal) => request(url, token, { signal });
+
+/** Fetch, with a token if given. A failure throws an Error fit to show, with any `status`. */
+export async function request(url, token, options) {
+  const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
+  const response = await fetch(url, { ...options, headers, cache: "no-store" }).catch(() => {
     throw new Error("There is no connection. Try again in a moment.");
   });
   if (response.ok) return response;
@@ -62,13 +75,14 @@ export function saveFile(name, blob) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-/** How a console tells the join pages in its own browser of a new code. No other screen may learn it so. */
-export const codeChannel = (room) => new BroadcastChannel(`captiond.code ${roomUrl(room)}`);
+/** Tells the join pages in this browser, and no other screen, of the new code of the room or course at `url`. */
+export const codeChannel = (url) => new BroadcastChannel(`captiond.code ${url}`);
 
 /** The students' link as people read it: the address, and the code apart if the link has one. */
 export function invitation(link, { onlyRoom = false } = {}) {
   const url = new URL(link);
-  const code = url.searchParams.get("code") ?? "";
+  const code = url.searchParams.get("code") ?? inFragment("code", url) ?? "";
+  url.hash = "";
   url.searchParams.delete("code");
   if (onlyRoom) url.searchParams.delete("room"); // less to type
   return {

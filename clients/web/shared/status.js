@@ -13,14 +13,22 @@ const STATES = {
   resuming: ["Resuming…", "wary", ""],
   ended: ["Ended", "idle", "Captions have ended."],
   "lecture-ended": ["Ended", "idle", "The lecture has ended."],
+  "between-classes": ["No class", "idle", "No class is under way."],
+  stored: ["Past lecture", "idle", ""],
+  closed: ["Not your class", "idle", ""],
   offline: ["Offline", "bad", "Captions have stopped in this room. Waiting for them."],
   disconnected: ["Disconnected", "bad", "Connection lost. Trying again by itself."],
   refused: ["Disconnected", "bad", ""],
 };
 
+/** The states in which nothing more will be said for now. */
+export const OVER = ["ended", "lecture-ended", "between-classes", "stored"];
+
+export const describeState = (state) => STATES[state] ?? [state, "wary", ""];
+
 /** `reason`, if given, takes the place of the usual explanation. */
 export function showStatus(state, reason = "") {
-  const [label, tone, meaning] = STATES[state] ?? [state, "wary", ""];
+  const [label, tone, meaning] = describeState(state);
   const [badge, notice] = [byId("state"), byId("notice")];
   setText(badge, label);
   setText(notice, reason || meaning);

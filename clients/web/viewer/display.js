@@ -35,6 +35,7 @@ function showChoices() {
   setText(byId("announce-state"), preference("announce") === "true" ? "On" : "Off");
   byId("overlay-link").href = pageUrl("./", {
     room: query.get("room"),
+    course: query.get("course"),
     code: query.get("code"),
     mode: "overlay",
   });

@@ -2,20 +2,22 @@
 
 import { byId, setText } from "../shared/dom.js";
 import { sourceOf } from "../shared/line.js";
-import { download, query, roomUrl, saveFile } from "../shared/server.js";
+import { download, saveFile } from "../shared/server.js";
 import { WRITERS } from "./documents.js";
 import { allMarks, markOn } from "./marks.js";
 import { addPanel } from "./panels.js";
 
 const INCOMPLETE = "That file has only what is on this page, which lacks some earlier captions.";
+const UNAVAILABLE = "This lecture cannot be had in that format here. Choose Text instead.";
 
-export function offerDownloads(room, feed) {
+/** `source` has the room's or the course's `name`, and gives the server's `transcriptUrl(lecture, format)`. */
+export function offerDownloads(source, feed) {
   const say = (problem) => setText(byId("download-problem"), problem);
 
   /** Plain text has all that is on the page. Times begin again with each lecture, so the rest have one. */
   function onPage(format) {
     const sources = [...byId("captions").querySelectorAll("[data-seq]")].map(sourceOf);
-    const entries = sources.map((source) => ({ ...source, note: markOn(source)?.note }));
+    const entries = sources.map((one) => ({ ...one, note: markOn(one)?.note }));
     const shown = entries.filter(({ final, note }) => final.text || note !== undefined);
     const last = shown.at(-1)?.lecture;
     const wanted = ({ lecture }) => format === "txt" || lecture === last;
@@ -25,15 +27,17 @@ export function offerDownloads(room, feed) {
   async function save(format) {
     const { entries, whole } = onPage(format);
     const marked = ["txt", "json"].includes(format) && entries.some(({ note }) => note !== undefined);
-    if (!marked && entries.every(({ lecture }) => lecture.id === feed.lecture?.id)) {
-      try {
-        return await download(roomUrl(room, `/transcript.${format}`, { code: query.get("code") }));
-      } catch ({ message }) {
-        if (!entries.length) return say(message);
-      }
+    const lecture = entries[0]?.lecture ?? feed.lecture;
+    const single = entries.every((entry) => entry.lecture === lecture);
+    const url = !marked && single && source.transcriptUrl(lecture, format);
+    try {
+      if (url) return await download(url);
+    } catch ({ message }) {
+      if (!entries.length || !WRITERS[format]) return say(message);
     }
+    if (!entries.length || !WRITERS[format]) return say(UNAVAILABLE);
     const { name = "", started = "" } = entries.at(-1).lecture;
-    const words = `${room} ${started.slice(0, 10)} ${name}`.match(/[\p{L}\p{M}\p{N}]+/gu);
+    const words = `${source.name} ${started.slice(0, 10)} ${name}`.match(/[\p{L}\p{M}\p{N}]+/gu);
     saveFile(`${words.join("-").slice(0, 80)}.${format}`, new Blob([WRITERS[format](entries)]));
     if (!whole) say(INCOMPLETE);
   }

@@ -7,7 +7,7 @@ import { byId, setText } from "../shared/dom.js";
 import { Feed } from "../shared/feed.js";
 import { Follower } from "../shared/follower.js";
 import { DENIED, NO_SUCH_ROOM } from "../shared/link.js";
-import { query } from "../shared/server.js";
+import { query, roomUrl } from "../shared/server.js";
 import { showStatus } from "../shared/status.js";
 import { announceFinals } from "./announcer.js";
 import { offerDisplayChoices } from "./display.js";
@@ -19,23 +19,43 @@ import { isLongNote, makeOverlay } from "./overlay.js";
 import { Search } from "./search.js";
 
 const ROOM_RETRY_MS = 10_000;
-const OWN_PAGE_KEYS = "#scroller, .panel, dialog";
+// Any other reason is advice for whoever runs the daemon, and is on the console.
+const REASONS_FOR_READERS = ["disconnected", "lecture-ended", "between-classes"];
+const OWN_PAGE_KEYS = "#scroller, #course-home, .panel, dialog";
 
 const overlay = query.get("mode") === "overlay";
 document.documentElement.classList.toggle("overlay", overlay);
 const follower = new Follower(byId("scroller"), byId("captions"), byId("to-live"));
 offerDisplayChoices(follower);
 
-const room = await chooseRoom(() => showStatus("disconnected"));
-const feed = new Feed(room, { whole: !overlay });
+const source = query.get("course")
+  ? await (await import("./course.js")).openCourse(query.get("course"), overlay)
+  : openRoom(await chooseRoom(() => showStatus("disconnected")));
+const { feed, kind, name } = source;
 const captions = new Captions(byId("captions"), follower, feed, (final) => overlay && isLongNote(final));
 const connect = () => feed.connect({ code: query.get("code") });
+
+function openRoom(room) {
+  const url = (path, fields) => roomUrl(room, path, fields);
+  const feed = new Feed(url, { whole: !overlay });
+  return {
+    kind: "room",
+    name: room,
+    feed,
+    transcriptUrl: (lecture, format) =>
+      lecture?.id === feed.lecture?.id && url(`/transcript.${format}`, { code: query.get("code") }),
+  };
+}
 
 function showNames() {
   const names = { title: "", lecture: "" };
   const show = (change) => {
     const { title, lecture } = Object.assign(names, change);
-    const [heading, below = `Room ${room}`] = [lecture, title, "Live captions"].filter(Boolean);
+    const [heading, below = kind === "room" ? `Room ${name}` : name] = [
+      lecture,
+      title,
+      "Live captions",
+    ].filter(Boolean);
     setText(byId("title"), heading);
     setText(byId("subtitle"), below);
     document.title = `${heading} – ${below}`;
@@ -53,10 +73,10 @@ function scrollByKey(event) {
 
 async function recover({ code, reason }) {
   if (code === NO_SUCH_ROOM) {
-    showStatus("refused", `There is no room called “${room}” here. Check the link.`);
+    showStatus("refused", `There is no ${kind} called “${name}” here. Check the link.`);
     setTimeout(connect, ROOM_RETRY_MS); // a relay learns of a room only when its computer starts
   } else if (code === DENIED) {
-    showStatus("refused", "This room needs its current access code.");
+    showStatus("refused", `This ${kind} needs its current access code.`);
     await askForCode();
     connect();
   } else {
@@ -65,10 +85,10 @@ async function recover({ code, reason }) {
 }
 
 showNames();
-offerDownloads(room, feed);
+offerDownloads(source, feed);
 offerFeedback(feed);
 offerFloatingWindow(feed, captions);
-new Search(captions, follower);
+new Search(captions, follower, query.get("course") && query.get("lecture") ? 1 : -1);
 announceFinals(feed, captions);
 keepAwake(feed);
 if (overlay) {
@@ -77,7 +97,9 @@ if (overlay) {
   offerMarking(captions, follower);
   addEventListener("keydown", scrollByKey);
 }
-// The daemon's own reason is advice for whoever runs it, and is on the console.
-feed.on("status", ({ state, reason }) => showStatus(state, state === "disconnected" ? reason : ""));
+feed.on("status", ({ state, reason }) =>
+  showStatus(state, REASONS_FOR_READERS.includes(state) ? reason : ""),
+);
+source.setUp?.(captions, follower);
 feed.on("refused", recover);
 connect();

@@ -1,13 +1,14 @@
 // Overlay mode: two lines over slides or video, which clear when nobody is speaking.
 
 import { byId } from "../shared/dom.js";
+import { OVER } from "../shared/status.js";
 
 const LINGER_MS = 10_000;
 const LINE_CHARACTERS = 45;
 // A slow reader's pace, with time to notice that the note is there.
 const MS_PER_CHARACTER = 80;
 const NOTICE_MS = 2000;
-const SILENT_STATES = ["paused", "ended", "lecture-ended", "offline"];
+const SILENT_STATES = ["paused", "offline", ...OVER];
 
 /** Speech would push such a note out of the two lines before it could be read. */
 export const isLongNote = ({ kind, text }) => kind === "note" && text.length > LINE_CHARACTERS;

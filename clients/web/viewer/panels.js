@@ -6,6 +6,10 @@ const MORE_PX = 12;
 
 const closers = [];
 
+export function closePanels() {
+  for (const close of closers) close();
+}
+
 /** Tie the panel `id` to the button that controls it. A `lasting` panel survives a click elsewhere. */
 export function addPanel(id, { onOpen, onClose, lasting = false } = {}) {
   const panel = byId(id);
@@ -20,10 +24,10 @@ export function addPanel(id, { onOpen, onClose, lasting = false } = {}) {
   }
 
   function open() {
-    for (const closeOther of closers) closeOther();
+    closePanels();
     panel.hidden = false;
     button.setAttribute("aria-expanded", "true");
-    panel.querySelector("input, button:not([hidden])").focus();
+    panel.querySelector(":is(input, button, .button):not([hidden])").focus();
     onOpen?.();
   }
 

@@ -2,7 +2,7 @@
 
 import { byId, element, onSubmit, setText } from "../shared/dom.js";
 import { UNSPACED } from "../shared/language.js";
-import { drawLine } from "../shared/line.js";
+import { drawLine, highlight, joinLines } from "../shared/line.js";
 import { addPanel } from "./panels.js";
 
 const AGAIN_MS = 250;
@@ -14,15 +14,17 @@ export class Search {
   #marked = [];
   #timer = null;
 
-  constructor(captions, follower) {
+  /** A `direction` of 1 starts from the oldest match instead, as suits a past lecture. */
+  constructor(captions, follower, direction = -1) {
     this.#captions = captions;
     this.#follower = follower;
     addPanel("search", { lasting: true, onOpen: () => byId("sought").select(), onClose: () => this.#end() });
     byId("sought").oninput = () => {
       this.#shown = null;
-      this.#step(-1);
+      this.#step(direction);
     };
-    onSubmit(byId("search"), () => this.#step(-1));
+    onSubmit(byId("search"), () => this.#step(direction));
+    byId("earlier").onclick = () => this.#step(-1);
     byId("later").onclick = () => this.#step(1);
     for (const change of ["added", "corrected"]) captions.on(change, () => this.#searchAgainSoon());
   }
@@ -39,13 +41,7 @@ export class Search {
   #step(direction) {
     this.#unmark();
     const sought = fold(byId("sought").value.trim().replace(/\s+/g, " "));
-    // One string, so that a phrase is found even where it runs from one caption into the next.
-    const starts = new Map();
-    let text = "";
-    for (const line of this.#captions.all()) {
-      starts.set(line, text.length);
-      text += `${line.textContent} `;
-    }
+    const { text, starts } = joinLines(this.#captions.all());
     const matches = sought ? [...fold(text).matchAll(pattern(sought))] : [];
     const before = this.#shown;
     this.#shown = null;
@@ -55,7 +51,7 @@ export class Search {
       direction > 0
         ? (matches.find(({ index }) => index > at) ?? matches[0])
         : (matches.findLast(({ index }) => index < at + direction + 1) ?? matches.at(-1));
-    this.#mark(starts, match.index, match.index + match[0].length);
+    this.#marked = highlight(starts, match.index, match.index + match[0].length);
     const [line] = this.#marked;
     this.#shown = { line, offset: match.index - starts.get(line) };
     this.#say(`${matches.indexOf(match) + 1} of ${matches.length}`, `: ${line.textContent}`);
@@ -65,16 +61,6 @@ export class Search {
   #say(count, found = "") {
     if (byId("matches").textContent === count + found) return;
     byId("matches").replaceChildren(count, found && element("span", { className: "unseen" }, found));
-  }
-
-  #mark(starts, start, end) {
-    for (const [line, offset] of starts) {
-      if (offset >= end) break;
-      const [from, to] = [Math.max(start - offset, 0), Math.min(end - offset, line.textContent.length)];
-      if (from >= to) continue;
-      drawLine(line, from, to);
-      this.#marked.push(line);
-    }
   }
 
   #unmark() {

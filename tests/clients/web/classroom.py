@@ -5,6 +5,7 @@ import re
 from contextlib import AsyncExitStack, closing, suppress
 from urllib.parse import urlencode
 
+from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import expect
 
 from tests.support import scripted
@@ -17,6 +18,21 @@ def screen(width, height, **options):
 
 
 PHONE = screen(320, 568)
+MARKUP = '<img src=x onerror="alert(1)"> & </p><script>alert(2)</script>'
+
+RULES = {"rules": {"target-size": {"enabled": True}}, "resultTypes": ["violations"]}
+
+SET_THEME = """async (theme) => (await import("./static/shared/preferences.js")).prefer("theme", theme)"""
+STICKING_OUT = """() => [...document.querySelectorAll("body *")]
+    .filter((node) => node.checkVisibility() && !node.closest(".unseen, .tools span"))
+    .filter((node) => {
+        const { left, right } = node.getBoundingClientRect();
+        return left < -0.5 || right > innerWidth + 0.5;
+    })
+    .map((node) => node.outerHTML.slice(0, 80))"""
+TOO_SMALL = """() => [...document.querySelectorAll("button, .button, select, summary, .check")]
+    .filter((node) => node.checkVisibility() && Math.min(node.offsetWidth, node.offsetHeight) < 44)
+    .map((node) => node.outerHTML.slice(0, 80))"""
 
 
 class Lesson(AsyncExitStack):
@@ -92,12 +108,26 @@ async def press(page, name):
     await button(page, name).click()
 
 
+async def confirm(page, name):
+    await page.get_by_role("dialog").get_by_role("button", name=name).click()
+
+
 async def downloaded(page, name):
     """Press the button with `name` in its name, and return the file's name and its text."""
     async with page.expect_download() as pending:
         await page.get_by_role("button", name=name).first.click()
     download = await pending.value
     return download.suggested_filename, (await download.path()).read_text()
+
+
+async def audit(page, themes=("light", "dark", "contrast")):
+    for theme in themes:
+        await page.evaluate(SET_THEME, theme)
+        await expect(page.locator("html")).to_have_attribute("data-theme", theme)
+        results = await Axe().run(page, options=RULES)
+        assert results.violations_count == 0, f"{theme}: {results.generate_report()}"
+    assert await page.evaluate(STICKING_OUT) == []
+    assert await page.evaluate(TOO_SMALL) == []
 
 
 async def uncovered(locator):

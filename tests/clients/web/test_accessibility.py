@@ -1,40 +1,16 @@
 """Every page in every theme, by keyboard alone, and on the narrowest screen."""
 
 import pytest
-from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import expect
 
-from tests.clients.web.classroom import lines
+from tests.clients.web.classroom import audit, lines
 from tests.daemon.outputs.services import Service
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 NARROW = {"viewport": {"width": 320, "height": 568}}
 LONG = "Pneumonoultramicroscopicsilicovolcanoconiosis"
-RULES = {"rules": {"target-size": {"enabled": True}}, "resultTypes": ["violations"]}
-
-SET_THEME = """async (theme) => (await import("./static/shared/preferences.js")).prefer("theme", theme)"""
-STICKING_OUT = """() => [...document.querySelectorAll("body *")]
-    .filter((node) => node.checkVisibility() && !node.closest(".unseen, .tools span"))
-    .filter((node) => {
-        const { left, right } = node.getBoundingClientRect();
-        return left < -0.5 || right > innerWidth + 0.5;
-    })
-    .map((node) => node.outerHTML.slice(0, 80))"""
-TOO_SMALL = """() => [...document.querySelectorAll("button, .button, select, summary, .check")]
-    .filter((node) => node.checkVisibility() && Math.min(node.offsetWidth, node.offsetHeight) < 44)
-    .map((node) => node.outerHTML.slice(0, 80))"""
 CONTROLS = ":is(a[href], button, input, select, textarea, summary, [tabindex='0']):visible:not(:disabled)"
-
-
-async def audit(page, themes=("light", "dark", "contrast")):
-    for theme in themes:
-        await page.evaluate(SET_THEME, theme)
-        await expect(page.locator("html")).to_have_attribute("data-theme", theme)
-        results = await Axe().run(page, options=RULES)
-        assert results.violations_count == 0, f"{theme}: {results.generate_report()}"
-    assert await page.evaluate(STICKING_OUT) == []
-    assert await page.evaluate(TOO_SMALL) == []
 
 
 async def tab_to(page, control):

@@ -5,18 +5,12 @@ import json
 import pytest
 from playwright.async_api import expect
 
-from tests.clients.web.classroom import Classroom, downloaded, lines, press
+from tests.clients.web.classroom import MARKUP, Classroom, confirm, downloaded, lines, press
 from tests.daemon.outputs.services import SECRET, Service
 from tests.support import scripted
 from tests.support.browser import wait_for_state
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-
-MARKUP = '<img src=x onerror="alert(1)"> & </p><script>alert(2)</script>'
-
-
-async def confirm(page, name):
-    await page.get_by_role("dialog").get_by_role("button", name=name).click()
 
 
 async def correct(console, line, text):

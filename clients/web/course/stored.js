@@ -1,0 +1,70 @@
+// A stored lecture, given out as a feed would give a live one, so that the same parts can show it.
+
+import { dateAndTime } from "../shared/dom.js";
+import { Emitter } from "../shared/emitter.js";
+import { DENIED } from "../shared/link.js";
+import { drawLine, sourceOf } from "../shared/line.js";
+import { query } from "../shared/server.js";
+import { lecturePath } from "./api.js";
+
+const RETRY_MS = 3000;
+
+/** Has the events of `Feed`, and "loaded", with the server's whole answer. */
+export class StoredFeed extends Emitter {
+  joined = false; // nothing here is news
+  language;
+  lecture;
+  #course;
+  #about;
+  #lastSeq = -1;
+
+  constructor(course, id) {
+    super();
+    this.#course = course;
+    this.path = lecturePath(id);
+  }
+
+  async connect() {
+    try {
+      await this.load();
+    } catch ({ status, message }) {
+      const code = status === 401 ? DENIED : 4400;
+      if (status < 429) return this.emit("refused", { code, reason: message });
+      this.emit("status", { state: "disconnected", reason: status ? message : "" });
+      setTimeout(() => this.connect(), RETRY_MS);
+    }
+  }
+
+  /** Read the lecture, or read it again and give out what has changed. */
+  async load() {
+    this.#about ??= await this.#course.get("");
+    const stored = await this.#course.get(this.path);
+    const { lecture, finals } = stored;
+    this.lecture = lecture;
+    this.language = this.#about.language ?? finals.find((final) => final.language)?.language ?? null;
+    this.emit("language", this.language);
+    this.emit("title", `${this.#about.title} · ${dateAndTime(lecture.started)}`);
+    this.emit("lecture", lecture);
+    const added = finals.filter(({ seq }) => seq > this.#lastSeq);
+    this.amend(finals.filter(({ seq }) => seq <= this.#lastSeq));
+    this.#lastSeq = added.at(-1)?.seq ?? this.#lastSeq;
+    if (added.length) this.emit("earlier", added);
+    this.emit("status", { state: "stored", reason: "" });
+    this.emit("loaded", stored);
+  }
+
+  amend(finals) {
+    for (const final of finals) this.emit("correction", final);
+  }
+}
+
+/** Once the lecture is there, show its beginning, or the caption that a search of the course led to. */
+export function startReading(feed, captions, follower) {
+  const start = () => {
+    const lines = captions.all();
+    const found = lines.find((line) => String(sourceOf(line).final.seq) === query.get("seq"));
+    if (found) drawLine(found, 0, found.textContent.length);
+    follower.reveal(() => found ?? lines[0]);
+  };
+  feed.addEventListener("loaded", start, { once: true });
+}
