@@ -39,7 +39,7 @@ def read_cues(data: bytes) -> list[Cue]:
         return _cues(data)
     except ValueError as error:
         raise UsageError(
-            f"These subtitles cannot be read: {error}. Nothing was changed; give a whole .srt or .vtt file."
+            f"These subtitles cannot be read: {error}. Nothing was changed. Mend the .srt or .vtt file."
         ) from None
 
 
@@ -75,7 +75,9 @@ def _cues(data: bytes) -> list[Cue]:
 
     if len(data) > MAX_BYTES:
         raise ValueError(f"the file is over {MAX_BYTES // 10**6} MB")
-    text = decode_text(data).text
+    text, ambiguous = decode_text(data)
+    if ambiguous:  # A wrong guess would garble the accents of captions that nobody edited.
+        raise ValueError("the file is not Unicode; save it as UTF-8")
     lines = [line.strip() for line in text.strip().splitlines()]
     is_vtt = bool(lines) and lines[0].startswith("WEBVTT")
     file = pysubs2.SSAFile.from_string("\n".join(lines), "vtt" if is_vtt else "srt", keep_html_tags=True)

@@ -26,7 +26,7 @@ log = logging.getLogger("captiond")
 FILE_NAME = "timetable.json"
 MAX_BYTES = 20_000_000
 _FILE_EVERY_S, _URL_EVERY_S = 2.0, 60.0
-_FETCH_PATIENCE_S, _EXPAND_PATIENCE_S = 20.0, 120.0
+_FETCH_PATIENCE_S, _EXPAND_PATIENCE_S = 20.0, 300.0
 # Entries reach over a year ahead, so a timetable that has not changed is seldom expanded again.
 _FRESH_FOR_S = 30 * 86_400
 # Google and others date every event anew at each download.
@@ -90,7 +90,10 @@ class Timetable:
             if self._source and (
                 not is_url(self._source) or time.monotonic() - self._read_at >= _URL_EVERY_S
             ):
-                await self.refresh()
+                try:
+                    await self.refresh()
+                except Exception as error:  # noqa: BLE001 - its message may hold the URL
+                    self._warn(f"Reading the timetable raised {type(error).__name__}. It will be read again.")
             await asyncio.sleep(_FILE_EVERY_S)
 
     async def refresh(self, *, strict: bool = False) -> None:
@@ -198,7 +201,7 @@ async def _expand(data: bytes, now: float) -> list[Entry] | str:
     try:
         output, _ = await asyncio.wait_for(process.communicate(data), _EXPAND_PATIENCE_S)
     except TimeoutError:
-        return "its events repeat too often to be listed"
+        return "it has too many events, or one that repeats too often, to be read in five minutes"
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):

@@ -76,7 +76,7 @@ def check_data_folder(folder: Path) -> Iterator[CheckResult]:
 def _check_transcripts(path: Path) -> CheckResult:
     try:
         with closing(Store(path, writable=False)) as store:
-            store.check()
+            store.check(whole=True)
     except CaptiondError as error:
         return CheckResult("FAIL", "transcripts", str(error))
     except (sqlite3.Error, OSError) as error:

@@ -163,6 +163,7 @@ async def test_broken_subtitles_are_refused_and_change_nothing(desk):
         (good.replace("00:00:05,000 -->", "5 -->").encode(), "first cue"),
         (good.replace("00:00:15,000 -->", "00:00:45,000 -->").encode(), "cue 4 ends before"),
         (b"1\n00:00:01,000 --> 00:00:02,000\nAnother lecture altogether\n", "Fewer than half"),
+        (good.replace("Bolts", "Dvořák").encode("cp1250", "ignore"), "save it as UTF-8"),
         (good.encode() * 9000, "over 2 MB"),
     ]:
         with pytest.raises(UsageError, match=message):
