@@ -22,13 +22,16 @@ class _Numbered(msgspec.Struct):
 
 
 class Console:
-    """`about` gives what only the daemon knows, such as the link. Each command passes through `permit`."""
+    """`about` gives what only the daemon knows, or None once the room is no longer this console's.
+
+    Each command passes through `permit`.
+    """
 
     def __init__(
         self,
         socket: WebSocket,
         room: Room,
-        about: Callable[[], dict[str, Any]],
+        about: Callable[[], dict[str, Any] | None],
         permit: Callable[[Command], Awaitable[Command]],
     ) -> None:
         self._socket, self._room, self._about, self._permit = socket, room, about, permit
@@ -54,7 +57,8 @@ class Console:
                 if len(self._listings) < _MAX_LISTINGS:
                     self._listings.add(asyncio.create_task(self._answer(message)))
                     return
-        await self._answer(message)
+        async with self._socket.state.replying:
+            await self._answer(message)
 
     async def _answer(self, message: str | bytes) -> None:
         reply: dict[str, Any] = {"type": "reply", "id": None, "ok": True, "error": "", "result": None}
@@ -80,6 +84,8 @@ class Console:
 
     async def _show_state(self) -> None:
         room, feed = self._room, self._room.feed
+        if (about := self._about()) is None:
+            return
         state = {
             "type": "console",
             "room": feed.room,
@@ -96,7 +102,7 @@ class Console:
             "glossary": room.glossary.summary(),
             "outputs": room.outputs.statuses,
             "cannot_follow": feed.feedback.recent,
-            **self._about(),
+            **about,
         }
         if state != self._shown:
             self._shown = state

@@ -81,13 +81,6 @@ class EditableCourseSite(CourseSite):
         await self._courses.choose(self._course(request).id, language=choices.language, hold=choices.hold)
         return await self.describe(request)
 
-    async def renew_code(self, request: Request) -> Response:
-        course = await self._courses.renew(self._course(request).id, "code")
-        return as_json({"code": course.code, "link": self._link(course)})
-
-    async def renew_token(self, request: Request) -> Response:
-        return as_json({"token": (await self._courses.renew(self._course(request).id, "token")).token})
-
     def _description(self, request: Request) -> dict[str, Any]:
         course, about = self._course(request).id, super()._description(request)
         if found := self._term.next_class(course):

@@ -1,4 +1,4 @@
-"""Reading a course, on a daemon or a relay: its live class, its lectures, a search and exports."""
+"""Reading a course, on a daemon or a relay: its live class, its lectures, exports, and its secrets."""
 
 from __future__ import annotations
 
@@ -100,6 +100,13 @@ class CourseSite:
         async with self._exporting_course:
             content = await self._library.export_course(course.id, course.title, format, with_held=staff)
         return downloads.attachment(content, format, course.title)
+
+    async def renew_code(self, request: Request) -> Response:
+        course = await self._courses.renew(self._course(request).id, "code")
+        return as_json({"code": course.code, "link": self._link(course)})
+
+    async def renew_token(self, request: Request) -> Response:
+        return as_json({"token": (await self._courses.renew(self._course(request).id, "token")).token})
 
     def _course(self, request: Request) -> Course:
         return self._courses.find(request.path_params["course"])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.websockets import WebSocket
@@ -65,7 +66,7 @@ class DaemonSite(Site):
             self.access.confirm(socket)
             return command
 
-        await Console(socket, room, lambda: self._about(room, credential.role.name.lower()), permit).run()
+        await Console(socket, room, lambda: self._about(room, socket), permit).run()
 
     async def audio(self, socket: WebSocket) -> None:
         room = self._rooms[(await self.find_feed(socket)).room]
@@ -95,11 +96,15 @@ class DaemonSite(Site):
     def _in_class(self, room: str, course: str) -> bool:
         return room in self._rooms and self._rooms[room].classes.open_to(course)
 
-    def _about(self, room: Room, role: str) -> dict[str, Any]:
+    def _about(self, room: Room, socket: WebSocket) -> dict[str, Any] | None:
+        try:
+            self.access.confirm(socket)
+        except HTTPException:
+            return None
         return {
             "model": self.model,
             "link": self.link(room.feed),
             "warnings": [*self.warnings(), *room.captioner.warnings],
-            "role": role,
+            "role": credential_of(socket).role.name.lower(),
             "class": room.classes.summary(),
         }

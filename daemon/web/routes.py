@@ -91,6 +91,8 @@ def _course_routes(site: Site) -> list[BaseRoute]:
         http("GET", lecture, Who.STUDENT, reading.lecture, gzip=True),
         http("GET", f"{lecture}/transcript.{{format}}", Who.STUDENT, reading.lecture_transcript),
         _socket(site, f"{course}/captions", Who.STUDENT, reading.captions),
+        http("POST", f"{course}/code", Who.LECTURER, reading.renew_code),
+        http("POST", f"{course}/token", Who.LECTURER, reading.renew_token),
     ]
     if editing is None:
         refusal = partial(_not_here, "This relay has only copies; change a course on its room's computer.")
@@ -102,8 +104,6 @@ def _course_routes(site: Site) -> list[BaseRoute]:
     return [
         *routes,
         http("PATCH", course, Who.LECTURER, editing.choose),
-        http("POST", f"{course}/code", Who.LECTURER, editing.renew_code),
-        http("POST", f"{course}/token", Who.LECTURER, editing.renew_token),
         http("GET", f"{course}/glossary", Who.LECTURER, editing.glossary),
         http("PUT", f"{course}/glossary", Who.LECTURER, editing.save_glossary),
         http("POST", f"{course}/glossary/terms", Who.LECTURER, editing.add_term),
@@ -148,7 +148,7 @@ def _socket(
     async def endpoint(socket: WebSocket) -> None:
         with suppress(*CLOSED):
             await socket.accept("captiond" if "captiond" in socket.scope["subprotocols"] else None)
-            watching = None
+            watching, socket.state.replying = None, asyncio.Lock()
             try:
                 socket.state.credential = await site.access.admit(who, socket, site.find_feed)
                 if socket.state.credential.role is Role.LECTURER:
@@ -171,7 +171,8 @@ async def _close_when_refused(site: Site, socket: WebSocket) -> None:
             await asyncio.sleep(_CONFIRM_EVERY_S)
             site.access.confirm(socket)
     except HTTPException as refusal:
-        connection_of(socket).close(_close_code(refusal), refusal.detail)
+        async with socket.state.replying:  # It may be the lecturer's own command that ended the class.
+            connection_of(socket).close(_close_code(refusal), refusal.detail)
 
 
 def _close_code(refusal: HTTPException) -> int:

@@ -13,6 +13,7 @@ import pytest
 import trustme
 from websockets.asyncio.client import connect
 
+from tests.support.courses import courses_of, give_lecture
 from tests.support.daemon import Daemon, Reader, free_port, until
 from tests.support.mosquitto import Mosquitto, Relay, listening, program, write_passwords
 
@@ -61,6 +62,9 @@ async def campus(tmp_path):
     (tmp_path / "relay-password").write_text(PASSWORDS["relay"])
     broker = Mosquitto(tmp_path)
     relays = [Relay(tmp_path, "--config", tmp_path / "relay.toml") for _ in range(2)]
+    keeper = Relay(
+        tmp_path / "keeper", "--config", tmp_path / "relay.toml", "--data-dir", tmp_path / "keeper/data"
+    )
     daemon = Daemon(tmp_path, "--config", tmp_path / "room.toml")
     paths = ("/etc/mosquitto/certs", "/etc/mosquitto", "/etc/ssl/captions", "/var/log/nginx")
     addresses = {
@@ -68,6 +72,8 @@ async def campus(tmp_path):
         "broker.school.example:8883": f"127.0.0.1:{broker.port}",
         "listen 443": f"listen 127.0.0.1:{port}",
         "https://captions.school.example/": f"https://127.0.0.1:{port}/",
+        ":8800;": f":{keeper.port};",
+        'input = "mic"': 'input = "mic"\n[courses.Physics]',
         ":8801 ": f":{relays[0].port} ",
         ":8802 ": f":{relays[1].port} ",
     }
@@ -79,13 +85,13 @@ async def campus(tmp_path):
     )
     broker.config = tmp_path / "mosquitto.conf"
     async with AsyncExitStack() as stack:
-        for part in (broker, daemon, *relays, nginx(tmp_path, port)):
+        for part in (broker, daemon, *relays, keeper, nginx(tmp_path, port)):
             await stack.enter_async_context(part)
-        yield broker, daemon, relays, trust
+        yield broker, daemon, relays, keeper, trust
 
 
 async def test_a_student_reads_on_through_the_loss_of_a_relay_and_rooms_keep_to_themselves(tmp_path, campus):
-    broker, daemon, relays, trust = campus
+    broker, daemon, relays, keeper, trust = campus
 
     def login(name):
         return {"username": name, "password": PASSWORDS[name], "tls_context": trust}
@@ -129,6 +135,16 @@ async def test_a_student_reads_on_through_the_loss_of_a_relay_and_rooms_keep_to_
             async with student(f"after=1&code={code}") as again:
                 await again.next("final")
                 assert again.text == "two"
+        async with daemon.console("hall-a") as console:
+            await give_lecture(console, "physics", "Week 1", "Entropy rises.")
+        physics = (await until(lambda: courses_of(keeper)))["physics"]
+        assert physics.link.startswith(base)
+        await until(physics.texts)
+        async with httpx.AsyncClient(verify=trust, trust_env=False) as browser:
+            whole = await browser.get(f"{base}v1/courses/physics/transcript.txt?code={physics.code}")
+            assert "Entropy rises." in whole.text
+            overview = await browser.get(f"{base}v1/overview", headers=keeper.as_operator)
+            assert [row["room"] for row in overview.json()["rooms"]] == ["hall-a"]
         await daemon.stop(signal.SIGKILL)
         await staff.next("captiond/hall-a/status", state="offline")
         await neighbour.publish("captiond/hall-b/command", b"")
@@ -142,9 +158,10 @@ async def test_a_student_reads_on_through_the_loss_of_a_relay_and_rooms_keep_to_
 
 
 @pytest.mark.linux
-def test_systemd_accepts_the_relays_unit(tmp_path):
-    unit = tmp_path / "captiond-relay@8801.service"
-    unit.write_text((EXAMPLE / "captiond-relay@.service").read_text())
+@pytest.mark.parametrize("name", ["captiond-relay@.service", "captiond-course-relay.service"])
+def test_systemd_accepts_the_relays_units(tmp_path, name):
+    unit = tmp_path / name.replace("@", "@8801")
+    unit.write_text((EXAMPLE / name).read_text())
     check = [program("systemd-analyze"), "verify", "--recursive-errors=no", unit]
     result = subprocess.run(check, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")

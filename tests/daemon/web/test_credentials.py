@@ -92,8 +92,8 @@ ROUTES = [
     ("GET", C + "/glossary", STAFF, NOBODY),
     ("PUT", C + "/glossary", STAFF, NOBODY, '{"text":"entropy"}'),
     ("POST", C + "/glossary/terms", STAFF, NOBODY, '{"term":"enthalpy"}'),
-    ("POST", C + "/code", STAFF, NOBODY),
-    ("POST", C + "/token", STAFF, NOBODY),
+    ("POST", C + "/code", STAFF, STAFF),
+    ("POST", C + "/token", STAFF, STAFF),
     # What a relay answers in place of the routes that it lacks.
     *(
         (method, "/v1/courses/{other}", NOBODY, NOBODY)
