@@ -1,4 +1,4 @@
-"""Retake the pictures in docs/images from the real product: `python -m tools.screenshots [demo|guides|course]`.
+"""Retake the pictures in docs/images from the product: `python -m tools.screenshots [demo|guides|course]`.
 
 Each page is held still in mid-sentence, by keeping later messages from it. Nothing on it is staged,
 except that the course's earlier weeks are made up.
@@ -152,7 +152,9 @@ async def course(camera):
     earlier = []
     for weeks, name in enumerate(("Ideal gases", "Temperature"), 1):
         started = f"{datetime.fromtimestamp(now - weeks * 7 * DAY_S, UTC):%Y-%m-%dT%H:%M:%SZ}"
-        earlier.append(stored(str(weeks) * 12, [name] * (590 + 7 * weeks), name=name, started=started, **about))
+        earlier.append(
+            stored(str(weeks) * 12, [name] * (590 + 7 * weeks), name=name, started=started, **about)
+        )
     daemon = TermDaemon(folder, "--config", folder / "room.toml", lectures=earlier, model=MODEL)
     next_week = (now // 3600 + 7 * 24) * 3600
     daemon.plan((title, next_week, next_week + 3000))
@@ -162,7 +164,7 @@ async def course(camera):
             await daemon.send(soundfile.read(LECTURE, dtype="int16")[0].tobytes() + silence(30))
             await viewer.next("final")
         await hall.command("end-lecture")
-        code = (await hall.course(**about))["code"]
+        code = (await hall.course(**about)).code
         link = f"{daemon.url}course?course={about['course']}#code={code}"
         await save(await hall.open(link, **screen(375, 660, device_scale_factor=1.5)), "phone-course.png")
         page = await hall.lecturer(**about, **screen(1200, 720))

@@ -7,7 +7,7 @@ import { NO_CONNECTION, reviseProblems, showProblem } from "../shared/dialogs.js
 
 /**
  * Events: "console" and "meter", as the server sends them; "waiting", when a command is sent or answered;
- * "down"; and "refused", with {code, reason}.
+ * "down", with {retrying}; and "refused", with {code, reason}.
  */
 export class Control extends Emitter {
   token = "";
@@ -33,9 +33,9 @@ export class Control extends Emitter {
       url: () => roomUrl(this.room, "/console"),
       token,
       onMessage: (message) => this.#receive(message),
-      onDown: () => this.#lost(),
+      onDown: () => this.#lost(true),
       onRefused: (code, reason) => {
-        this.#lost();
+        this.#lost(false);
         this.emit("refused", { code, reason });
       },
     });
@@ -83,12 +83,13 @@ export class Control extends Emitter {
     if (this.state) this.emit("waiting");
   }
 
-  #lost() {
+  #lost(retrying) {
     for (const { resolve } of this.#waiting.values()) {
       resolve({ ok: false, error: "The connection was lost. Check whether that was done." });
     }
+    const waited = this.#waiting.size > 0;
     this.#waiting.clear();
-    this.#tellOfWaiting();
-    this.emit("down");
+    if (waited) this.#tellOfWaiting();
+    this.emit("down", { retrying });
   }
 }

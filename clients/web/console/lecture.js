@@ -33,7 +33,7 @@ export function setUpLecture(control) {
     setText(byId("lecture-name"), nameOf(lecture));
     setText(byId("lecture-began"), lecture.ended ? "Ended" : `Began ${dateAndTime(lecture.started)}`);
     byId("end-lecture").disabled = lecture.ended;
-    setText(byId("class-times"), describeClass(timetabled));
+    setText(byId("class-times"), describeClass(timetabled, lecture));
     byId("class-times").hidden = !byId("class-times").textContent;
     byId("extend").hidden = !timetabled.ends;
   }

@@ -79,8 +79,8 @@ control.on("meter", ({ viewers, delay }) => {
   setText(byId("viewers"), count(viewers, "reader"));
   setText(byId("delay"), `${delay.toFixed(1)} s delay`);
 });
-control.on("down", () => {
-  showStatus("disconnected");
+control.on("down", ({ retrying }) => {
+  if (retrying) showStatus("disconnected");
   for (const id of ["viewers", "delay"]) setText(byId(id), "");
 });
 control.on("refused", async ({ code, reason }) => {
@@ -88,9 +88,12 @@ control.on("refused", async ({ code, reason }) => {
     // A lecturer who comes early leaves the page open, and it opens with their class.
     showStatus("closed", reason);
     linkToCourse(query.get("course") ?? control.state?.lecture.course);
-    return setTimeout(connect, CLOSED_RETRY_MS, control.token);
+    return setTimeout(() => control.connect(control.token), CLOSED_RETRY_MS);
   }
   showStatus("refused", reason || "The server refused this page. Reload it.");
   if (code === DENIED) connect(await askForToken(true));
+});
+feed.on("refused", ({ code }) => {
+  if (code === FORBIDDEN) setTimeout(() => feed.connect({ token: control.token }), CLOSED_RETRY_MS);
 });
 connect(held ?? (await askForToken(false)));

@@ -55,7 +55,9 @@ export class Library {
       downloadButtons(FORMATS, (format) => this.#download(format)),
     );
     const parts = [form, this.#state, this.#lectures, this.#hits, this.#downloads, this.#problem];
-    this.node = element("div", { className: "library stack" }, element("h2", {}, "Lectures"), ...parts);
+    // A panel gives this the focus. In the search field, it would bring up a phone's keyboard.
+    const heading = element("h2", { tabIndex: -1 }, "Lectures");
+    this.node = element("div", { className: "library stack" }, heading, ...parts);
   }
 
   get searching() {

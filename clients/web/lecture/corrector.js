@@ -46,6 +46,7 @@ export class Corrector {
       event.preventDefault();
       this.#save();
     };
+    captions.on("corrected", () => this.#closeIfRemoved());
     warnBeforeLeaving(() => this.#edited());
   }
 
@@ -126,10 +127,18 @@ export class Corrector {
     const made = await this.#edits.make(edit, done, PROBLEM);
     this.#busy = false;
     if (made) return this.#close();
+    if (this.#closeIfRemoved()) return;
     const { final } = sourceOf(this.#line);
     if (final.revision === this.#seen.revision) return;
     this.#seen = { ...final };
     showProblem(`Someone else has changed this to “${final.text}”. Save again to replace that.`, PROBLEM);
+  }
+
+  #closeIfRemoved() {
+    if (this.#busy || !this.#line?.hidden) return false;
+    showProblem(`Someone else has removed the caption that you were correcting: “${this.#typed()}”`);
+    this.#close();
+    return true;
   }
 
   #close() {

@@ -48,7 +48,7 @@ function row() {
       setText(badge, label);
       badge.dataset.tone = tone;
       setText(lectureName, under ? nameOf(lecture) : "");
-      setText(times, timetabled ? describeClass(timetabled) : "");
+      setText(times, timetabled ? describeClass(timetabled, lecture) : "");
       meter.hidden = level === null;
       meter.setAttribute("aria-label", `Sound level in ${title || room}`);
       meter.setAttribute("aria-valuenow", Math.round(decibels));

@@ -51,11 +51,8 @@ function showNames() {
   const names = { title: "", lecture: "" };
   const show = (change) => {
     const { title, lecture } = Object.assign(names, change);
-    const [heading, below = kind === "room" ? `Room ${name}` : name] = [
-      lecture,
-      title,
-      "Live captions",
-    ].filter(Boolean);
+    const known = new Set([lecture, title, "Live captions"].filter(Boolean));
+    const [heading, below = kind === "room" ? `Room ${name}` : name] = known;
     setText(byId("title"), heading);
     setText(byId("subtitle"), below);
     document.title = `${heading} – ${below}`;

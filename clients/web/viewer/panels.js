@@ -27,7 +27,7 @@ export function addPanel(id, { onOpen, onClose, lasting = false } = {}) {
     closePanels();
     panel.hidden = false;
     button.setAttribute("aria-expanded", "true");
-    panel.querySelector(":is(input, button, .button):not([hidden])").focus();
+    panel.querySelector(":is(input, button, .button, [tabindex]):not([hidden])").focus();
     onOpen?.();
   }
 

@@ -1,6 +1,5 @@
 """A daemon that follows a timetable, with lectures already stored, and the pages of its courses."""
 
-import os
 import time
 from contextlib import closing
 
@@ -10,6 +9,7 @@ from playwright.async_api import expect
 from captiond.daemon.storage.rows import FinalRow
 from captiond.daemon.storage.store import FILE_NAME, Store
 from tests.clients.web.classroom import Lesson
+from tests.support.courses import courses_of
 from tests.support.daemon import Daemon
 from tests.support.term import lecture_rows
 from tests.support.timetable import calendar, event
@@ -49,27 +49,26 @@ class TermDaemon(Daemon):
         ]
         draft = self.timetable.with_suffix(".new")
         draft.write_text(calendar(*events))
-        os.replace(draft, self.timetable)
+        draft.replace(self.timetable)
 
 
 class CourseLesson(Lesson):
     async def course(self, course="optics"):
-        listed = await self.daemon.get("v1/courses", headers=self.daemon.as_operator)
-        return next((one for one in listed.json() if one["course"] == course), None)
+        return (await courses_of(self.daemon)).get(course)
 
     async def student(self, course="optics", **options):
-        page = await self.open((await self.course(course))["link"], **options)
+        page = await self.open((await self.course(course)).link, **options)
         await expect(page.locator("body[data-state]")).to_be_attached()
         return page
 
     async def lecturer(self, course="optics", **options):
-        token = (await self.course(course))["token"]
+        token = (await self.course(course)).token
         page = await self.open(f"{self.daemon.url}course?course={course}#token={token}", **options)
         await expect(page.locator("#code")).not_to_be_empty()
         return page
 
     async def editor(self, lecture, **options):
-        token = (await self.course())["token"]
+        token = (await self.course()).token
         url = f"{self.daemon.url}lecture?course=optics&lecture={lecture}#token={token}"
         page = await self.open(url, **options)
         await expect(page.locator("#desk")).to_be_visible()

@@ -11,7 +11,7 @@ from tests.support.browser import wait_for_state
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 LONG, DRAFT, RECORDED, ETHICS = (letter * 12 for letter in "abcd")
-FILLER = [f"This is sentence {number}." for number in range(150)]
+FILLER = [f"This is sentence {number}." for number in range(30)]
 HEARD = [
     "Today we meet frenel, and his lens.",
     "Is the microphone on?",
@@ -57,6 +57,7 @@ async def test_a_student_searches_reads_and_downloads_the_course(hall):
     await expect(page.locator("h1")).to_have_text(MARKUP)
     await expect(page.locator("mark")).to_have_text(f"Huygens {MARKUP}")
     await expect(page.locator("mark")).to_be_in_viewport()
+    await audit(page, ["light"])
 
     await press(page, "Search")
     await page.keyboard.type("sentence 7.")
@@ -129,7 +130,7 @@ async def test_holding_back_renaming_and_subtitles(hall):
     student = await hall.student()
     await expect(listed(student)).to_have_text(["Lenses", MARKUP])
 
-    await page.get_by_text("Subtitles for a recording").click()
+    await page.get_by_role("heading", name="Subtitles").click()
     await page.get_by_label("Shift, in seconds").fill("60")
     await press(page, "Shift subtitles")
     await expect(page.locator("#shifted")).to_have_text("+60 s")
@@ -167,6 +168,10 @@ async def test_the_lecturer_runs_the_course(hall):
     await expect(page.locator("#glossary-size")).to_have_text("1 term")
     await page.get_by_text("Settings", exact=True).click()
     await page.get_by_label("Hold back each new lecture").check()
+    await page.get_by_label("Language of the lectures").fill("not a language")
+    await press(page, "Save settings")
+    await expect(page.locator("#settings-problem")).to_contain_text("language")
+    await page.get_by_label("Language of the lectures").fill("de")
     await press(page, "Save settings")
     await expect(page.locator("#settings-state")).to_have_text("Saved")
     await audit(page, ["contrast"])
@@ -186,9 +191,10 @@ async def test_the_lecturer_runs_the_course(hall):
     await press(page, "Renew the lecturer's link")
     await confirm(page, "Renew link")
     await expect(page.get_by_role("dialog", name="Keep this link")).to_be_visible()
-    await expect(page.get_by_role("dialog")).to_contain_text((await hall.course("ethics"))["token"])
+    await expect(page.get_by_role("dialog")).to_contain_text((await hall.course("ethics")).token)
     await page.reload()
     await expect(page.locator("#hold")).to_be_checked()
+    await expect(page.locator("#language")).to_have_value("de")
     await page.get_by_role("link", name="Duty").click()
     await press(page, "Delete this lecture")
     await confirm(page, "Delete")

@@ -1,5 +1,6 @@
 """Classes that begin and end by the clock, as students, lecturers and the operator see them."""
 
+import re
 import time
 
 import pytest
@@ -8,7 +9,8 @@ from playwright.async_api import expect
 from tests.clients.web.classroom import PHONE, audit, button, confirm, downloaded, lines, press
 from tests.clients.web.courses import CourseLesson, TermDaemon, listed, stored
 from tests.support.browser import wait_for_state
-from tests.support.daemon import until
+from tests.support.courses import give_lecture
+from tests.support.daemon import Daemon, until
 from tests.support.mosquitto import Mosquitto, Relay
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -21,12 +23,17 @@ def record(page):
     return frames
 
 
+async def listening(page):
+    """Between the things that a test says, its pipe has no sound at all."""
+    await expect(page.locator("#state")).to_have_text(re.compile("Live|No audio"))
+
+
 async def test_two_classes_back_to_back_with_a_student_of_each(browser, tmp_path):
     async with TermDaemon(tmp_path) as daemon, CourseLesson(browser, daemon) as hall:
         optics, ethics = await hall.open("about:blank", **PHONE), await hall.open("about:blank")
         frames = {"optics": record(optics), "ethics": record(ethics)}
         for course, page in (("optics", optics), ("ethics", ethics)):
-            await page.goto((await hall.course(course))["link"])
+            await page.goto((await hall.course(course)).link)
             await wait_for_state(page, "No class")
         await expect(optics.locator("#notice")).to_contain_text("The next class begins")
         await hall.say("secret")
@@ -34,15 +41,14 @@ async def test_two_classes_back_to_back_with_a_student_of_each(browser, tmp_path
         began = int(time.time())
         daemon.plan(("Optics", began, began + 3000))
         lecturer = await hall.lecturer()
-        await expect(optics.locator("h1")).to_have_text("Optics")
-        await expect(optics.locator("#course-home")).to_be_hidden()
+        await listening(optics)
         await hall.say("one two")
         await expect(lines(optics)).to_have_text(["one two"])
 
         await lecturer.reload()
         await lecturer.get_by_role("link", name="Open the console").click()
         await expect(lines(lecturer)).to_have_text(["one two"])
-        await expect(lecturer.locator("#class-times")).to_contain_text("Optics, until")
+        await expect(lecturer.locator("#class-times")).to_contain_text("Until")
         await expect(lecturer.locator("#transcripts-card")).to_be_hidden()
         await expect(lecturer.locator("#renew")).to_be_hidden()
         times = await lecturer.locator("#class-times").text_content()
@@ -56,7 +62,7 @@ async def test_two_classes_back_to_back_with_a_student_of_each(browser, tmp_path
         # extension outlasts it.
         change = int(time.time()) + 4
         daemon.plan(("Optics", began, change), ("Ethics", change, change + 3000))
-        await expect(ethics.locator("#course-home")).to_be_hidden()
+        await listening(ethics)
         assert time.time() >= change
         await wait_for_state(optics, "No class")
         await wait_for_state(lecturer, "Not your class")
@@ -78,7 +84,7 @@ async def test_two_classes_back_to_back_with_a_student_of_each(browser, tmp_path
 
         # The operator gives the room back by hand, and the pages that were left open follow.
         operator = await hall.open(f"{daemon.url}rooms#token={daemon.token}")
-        await expect(operator.locator(".class")).to_contain_text("Ethics, until")
+        await expect(operator.locator(".class")).to_contain_text("EthicsUntil")
         await expect(operator.locator("td.readers")).to_have_text("1")
         await audit(operator, ["light"])
         await operator.get_by_role("link", name="main").click()
@@ -96,6 +102,24 @@ async def test_two_classes_back_to_back_with_a_student_of_each(browser, tmp_path
         await confirm(lecturer, "End lecture")
         await wait_for_state(optics, "No class")
         assert "five" not in "".join(frames["ethics"])
+
+
+async def test_a_student_chooses_between_two_rooms_of_one_course(browser, tmp_path):
+    settings = tmp_path / "captiond.toml"
+    settings.write_text('[courses.Optics]\n[rooms.east]\ninput = "remote"\n[rooms.west]\ninput = "remote"\n')
+    async with (
+        Daemon(tmp_path, "--config", settings, input=None) as daemon,
+        CourseLesson(browser, daemon) as hall,
+    ):
+        for room in ("east", "west"):
+            async with daemon.console(room) as console:
+                await give_lecture(console, "optics", f"Lab {room}", f"[{room}]", end=False)
+        page = await hall.student(**PHONE)
+        for room in ("east", "west"):
+            await page.get_by_label("Meets in several rooms").select_option(room)
+            await expect(page.locator("h1")).to_have_text(f"Lab {room}")
+            await expect(lines(page).last).to_have_text(f"[{room}]")
+        await audit(page, ["light"])
 
 
 async def test_a_relay_serves_the_course_and_every_room(browser, tmp_path):
@@ -122,7 +146,7 @@ async def test_a_relay_serves_the_course_and_every_room(browser, tmp_path):
             operator = await campus.open(f"{relay.url}rooms", **PHONE)
             await expect(operator.locator(".class")).to_contain_text("Optics")
             await operator.get_by_text("Courses", exact=True).click()
-            await operator.get_by_label("Token").fill(relay.token)
+            await operator.get_by_label("Token", exact=True).fill(relay.token)
             await operator.keyboard.press("Enter")
             await expect(operator.get_by_role("link", name="Students' link: Optics")).to_be_visible()
             await daemon.stop()
