@@ -12,7 +12,7 @@ from tests.support.term import lecture_rows
 
 TEXTS = [
     "End trophy never falls, said Bolts",
-    "man, and the end trophy of a gas is the sum that we wrote down last week on the board by the door.",
+    "man, and the end trophy of a gas is the sum that we wrote down here last week on the board by the door.",
     "My number is confidential.",
     "Q&A: is p < 0.05 <b>enough</b> for {a, b}?",
     "熵总是增加的而且永远不会减少这就是热力学第二定律的内容请大家记住",
