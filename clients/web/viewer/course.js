@@ -75,12 +75,7 @@ function showLibraryBetweenClasses(feed, captions, library) {
 /** A course may meet in two rooms at once, as lab groups do. Only the student knows which is theirs. */
 function offerRooms(course, feed) {
   const choice = element("select", { id: "room" });
-  const row = element(
-    "label",
-    { className: "row rooms", hidden: true },
-    "Meets in several rooms. Yours:",
-    choice,
-  );
+  const row = element("label", { className: "row rooms", hidden: true }, "Your room", choice);
   document.querySelector(".tools").after(row);
   choice.onchange = () => {
     remember("room", choice.value);

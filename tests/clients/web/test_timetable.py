@@ -116,7 +116,7 @@ async def test_a_student_chooses_between_two_rooms_of_one_course(browser, tmp_pa
                 await give_lecture(console, "optics", f"Lab {room}", f"[{room}]", end=False)
         page = await hall.student(**PHONE)
         for room in ("east", "west"):
-            await page.get_by_label("Meets in several rooms").select_option(room)
+            await page.get_by_label("Your room").select_option(room)
             await expect(page.locator("h1")).to_have_text(f"Lab {room}")
             await expect(lines(page).last).to_have_text(f"[{room}]")
         await audit(page, ["light"])
