@@ -105,6 +105,7 @@ class Broadcaster:
         try:
             for start in range(0, len(opening), _REPLAY_BATCH):
                 await self._catch_up(viewer, opening[start : start + _REPLAY_BATCH])
+            del opening  # It may be a whole lecture, and the viewer may stay all day.
             while held:
                 await self._catch_up(viewer, [held.popleft() for _ in range(min(len(held), _REPLAY_BATCH))])
             if self._joining.pop(viewer, None) is not None:

@@ -201,5 +201,5 @@ class Site:
             feed, opening = await self.opening(socket, position)
             connection, cursors = connection_of(socket), position.cursor is not None
             async with feed.audience.serving(connection, credential_of(socket), opening, cursors=cursors):
-                del opening  # It may be a whole lecture, and the viewer may stay all day.
+                del opening  # As the broadcaster does.
                 await take_feedback(socket, feed.feedback.tap)

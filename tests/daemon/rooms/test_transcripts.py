@@ -104,7 +104,9 @@ async def test_exports_have_corrections_and_notes_and_keep_markup_as_text(tmp_pa
             kind: await daemon.get(f"v1/rooms/main/transcript.{kind}")
             for kind in ("txt", "srt", "vtt", "json")
         }
-        assert (await daemon.get("v1/rooms/main/transcript.html")).status_code == 404
+        assert (await daemon.get("v1/rooms/main/transcript.pdf")).status_code == 404
+        page = (await daemon.get("v1/rooms/main/transcript.html")).text
+        assert "&lt;b&gt;bold" in page and "<b>" not in page
 
     lines = ["<script>'; DROP TABLE finals --> x", "[question]", "<b>bold</b>"]
     assert pages["txt"].text.splitlines() == lines
