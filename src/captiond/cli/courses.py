@@ -13,13 +13,14 @@ from captiond.errors import CaptiondError
 _ENTRY = """{title} ({course})
   Students' link    {link}
   Students' code    {code}
+  Lecturer's link   {page}#token={token}
   Lecturer's token  {token}"""
 
 
 def courses(
     *, format: Literal["txt", "json"] = "txt", config: Path | None = None, data_dir: Path | None = None
 ) -> None:
-    """List the courses, with each one's code and link for students, and its token for the lecturer.
+    """List the courses, with each one's code and link for students, and its token and link for the lecturer.
 
     Args:
         format: Give json for a program.
@@ -52,4 +53,4 @@ def courses(
         print(json.dumps(rows, ensure_ascii=False, indent=2))
         return
     for row in rows:
-        print(_ENTRY.format(**row))
+        print(_ENTRY.format(**row, page=row["link"].partition("#")[0]))
