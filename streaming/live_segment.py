@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from captiond.decoder.types import Floats
-from captiond.models.types import SAMPLE_RATE, AcousticModel, Encoded, Latency, StepSize
+from captiond.models.types import AcousticModel, Encoded, Latency, StepSize
 from captiond.protocol import Final, Partial
+from captiond.streaming.audio.samples import sample_count
 from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
 from captiond.streaming.text.captions import CaptionBuilder
 from captiond.streaming.text.casing import Casing
@@ -17,28 +18,24 @@ from captiond.streaming.word_reader import SearchSetup, WordReader
 Events = list[Partial | Final]
 
 
-def _samples(seconds: float) -> int:
-    return round(seconds * SAMPLE_RATE)
-
-
-_REST_AFTER = _samples(2.0)
+_REST_AFTER = sample_count(2.0)
 # On waking, the encoder first hears this much of the past, so a detector that was slow clips nothing.
 _PRE_ROLL = 24 * BLOCK_SAMPLES
 _KEPT_BLOCKS = 64  # leaves room to lengthen the pre-roll by a step
-_MEMORY = _samples(30)
+_MEMORY = sample_count(30)
 
 # A transducer may emit a token well after it was spoken, so it is given longer.
-_CTC_PAUSE, _TRANSDUCER_PAUSE = _samples(0.4), _samples(0.8)
+_CTC_PAUSE, _TRANSDUCER_PAUSE = sample_count(0.4), sample_count(0.8)
 # At the very edge of the audio a model ends words that are only half spoken, so that much is not read.
-_UNREAD_EDGE = _samples(0.06)
+_UNREAD_EDGE = sample_count(0.06)
 # A word that is unsure, or whose end the model has not marked, is shown once this much follows it.
-_AFTER_OPEN_WORD = _samples(0.32)
+_AFTER_OPEN_WORD = sample_count(0.32)
 # A caption that is due ends early, with words from the look-ahead, only if they are this sure.
 _SURE = 0.9
 # It uses no more of the look-ahead than this after its last word, since the next may be starting unnoticed.
-_AFTER_LAST_WORD = _samples(0.06)
+_AFTER_LAST_WORD = sample_count(0.06)
 # A model that is run with more look-ahead than this needs it.
-_SHORT_LOOKAHEAD = _samples(1.6)
+_SHORT_LOOKAHEAD = sample_count(1.6)
 
 
 class LiveSegment:

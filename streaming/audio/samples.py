@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from captiond.decoder.types import Floats
 from captiond.errors import AudioError
+from captiond.models.types import SAMPLE_RATE
 from captiond.streaming.audio.voice import BLOCK_SAMPLES
 
 _LOUDEST = 1e6  # leaves room for floats on the scale of 16-bit samples
@@ -59,3 +60,7 @@ def in_blocks(audio: Iterable[Floats]) -> Iterator[Floats]:
     for samples in audio:
         yield from blocks.feed(samples)
     yield blocks.finish()
+
+
+def sample_count(seconds: float) -> int:
+    return round(seconds * SAMPLE_RATE)

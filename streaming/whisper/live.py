@@ -7,13 +7,14 @@ from captiond.decoder.types import Floats
 from captiond.models.types import Latency, StepSize
 from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final, Partial
+from captiond.streaming.audio.samples import sample_count
 from captiond.streaming.audio.voice import BLOCK_SAMPLES
 from captiond.streaming.text.captions import CaptionBuilder
 from captiond.streaming.text.casing import ends_sentence
 from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.breaks import find_break, leads_on, splits_term
 from captiond.streaming.whisper.detection import LanguageDetector
-from captiond.streaming.whisper.window import Window, samples
+from captiond.streaming.whisper.window import Window
 from captiond.streaming.word_reader import SearchSetup
 
 Events = list[Partial | Final]
@@ -38,15 +39,15 @@ class _Schedule:
 
 
 _SCHEDULES: dict[Latency, _Schedule] = {
-    "low": _Schedule(10 * BLOCK_SAMPLES, 100, samples(1.5), samples(0.1), samples(12)),
-    "balanced": _Schedule(19 * BLOCK_SAMPLES, 100, samples(2.2), samples(0.2), samples(14)),
-    "accurate": _Schedule(32 * BLOCK_SAMPLES, 400, samples(3.0), samples(1.0), samples(18)),
+    "low": _Schedule(10 * BLOCK_SAMPLES, 100, sample_count(1.5), sample_count(0.1), sample_count(12)),
+    "balanced": _Schedule(19 * BLOCK_SAMPLES, 100, sample_count(2.2), sample_count(0.2), sample_count(14)),
+    "accurate": _Schedule(32 * BLOCK_SAMPLES, 400, sample_count(3.0), sample_count(1.0), sample_count(18)),
 }
 _STEP_SCALES: dict[StepSize, int] = {"normal": 1, "easy": 2, "hurried": 3}
 _UNREAD_FRAMES = 6
-_PAUSE = samples(0.16)  # After this much silence the last word is whole, so it is read at once.
+_PAUSE = sample_count(0.16)  # After this much silence the last word is whole, so it is read at once.
 _SURE = 0.6
-_SHOW_UNSURE_AFTER = samples(0.7)
+_SHOW_UNSURE_AFTER = sample_count(0.7)
 _TRAILING_MARKS = ".,;:?!-\u2026\u2014\u3001\u3002\uff01\uff0c\uff1f\u060c\u061f\u0964"
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from captiond.decoder.types import Floats
 from captiond.errors import AudioError
-from captiond.streaming.audio.samples import in_blocks
+from captiond.streaming.audio.samples import in_blocks, sample_count
 from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.breaks import splits_term
-from captiond.streaming.whisper.window import Window, samples
+from captiond.streaming.whisper.window import Window
 
-_WINDOW = samples(20.0)
-_KEEP_AFTER = samples(1.5)
+_WINDOW = sample_count(20.0)
+_KEEP_AFTER = sample_count(1.5)
 _UNREAD_FRAMES = 25
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from captiond.decoder.config import Beam
 from captiond.decoder.types import Floats
-from captiond.models.types import SAMPLE_RATE
 from captiond.models.whisper.model import Whisper
+from captiond.streaming.audio.samples import sample_count
 from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
 from captiond.streaming.text.casing import ends_sentence
 from captiond.streaming.text.respelling import Respeller
@@ -20,19 +20,16 @@ from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.reading import Reading, token_ids
 from captiond.streaming.word_reader import SearchSetup
 
-
-def samples(seconds: float) -> int:
-    return round(seconds * SAMPLE_RATE)
-
-
-_REST_AFTER, _REST_AFTER_HINTS = samples(2.0), samples(3.0)
+_REST_AFTER, _REST_AFTER_HINTS = sample_count(2.0), sample_count(3.0)
 _PRE_ROLL_BLOCKS = 20
 # When the window moves on, it keeps at least this much of the kept words, to hear and to read on from.
-_CONTEXT, _MOST_CONTEXT = samples(3.0), samples(6.0)
+_CONTEXT, _MOST_CONTEXT = sample_count(3.0), sample_count(6.0)
 _MOST_KEPT_TOKENS = 200
-_UNFINISHED = samples(0.7)  # At the edge, this much may lack words only because they are still being said.
-_READ_ALONE = samples(8)
-_NEAR_SPEECH = samples(0.4)
+_UNFINISHED = sample_count(
+    0.7
+)  # At the edge, this much may lack words only because they are still being said.
+_READ_ALONE = sample_count(8)
+_NEAR_SPEECH = sample_count(0.4)
 _UNSURE = 0.5
 
 
@@ -137,7 +134,7 @@ class Window:
             return words, None
         if count or self._kept:
             until = words[count - 1].end if count else self._kept_until
-            return words[:count], self._quietest(until, until + samples(0.2))
+            return words[:count], self._quietest(until, until + sample_count(0.2))
         assert skip  # Nothing else can go wrong before the first word of a fresh window.
         return self._read_alone(skip[1])
 
@@ -170,12 +167,14 @@ class Window:
         first = max(places, key=merit)
         self._kept = kept[first:]
         start = kept[first].start
-        self._move_to(self._quietest(max(kept[first - 1].end - samples(0.04), start - samples(0.4)), start))
+        self._move_to(
+            self._quietest(max(kept[first - 1].end - sample_count(0.04), start - sample_count(0.4)), start)
+        )
 
     def _read_alone(self, end: int) -> tuple[list[TimedWord], int]:
         """A fresh window has skipped the speech up to `end`. Reading it again would only do the same."""
         end = min(end, self._kept_until + _READ_ALONE)
-        end = self._quietest(end - samples(0.5), end)
+        end = self._quietest(end - sample_count(0.5), end)
         audio = self._model.encoder().encode(self._joined()[: end - self.start])
         words = self._words(Reading(self._model, audio, self.start, ()), (), None, last=True)
         return words[: find_soundless(words)], end
