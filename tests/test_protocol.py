@@ -16,7 +16,7 @@ JSON = st.recursive(
 
 def test_the_documented_final_reads_and_unknown_fields_are_ignored():
     final = protocol.decode(
-        '{"type":"final","seq":12,"text":"The","start":61.2,"end":63.0,"confidence":0.93,"speaker":2,'
+        '{"type":"final","seq":12,"text":"The","start":61.2,"end":63.0,"confidence":0.93,"volume":2,'
         '"words":[{"text":"The","start":61.2,"end":61.3,"confidence":0.99}]}'
     )
     assert final == protocol.Final(12, "The", 61.2, 63.0, 0.93, (protocol.Word("The", 61.2, 61.3, 0.99),))

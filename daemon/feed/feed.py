@@ -109,10 +109,7 @@ class Feed:
         self.edition += 1
         self.last_seq = max(self.last_seq, final.seq)
         if final.revision:
-            self._corrections[final.seq] = (
-                self.edition,
-                encode(Correction(final.seq, final.text, final.revision)),
-            )
+            self._corrections[final.seq] = (self.edition, encode(Correction.of(final)))
         if len(self._finals) > MAX_REPLAY:
             oldest = next(iter(self._finals))
             del self._finals[oldest]

@@ -16,6 +16,7 @@ __all__ = [
     "Partial",
     "State",
     "Status",
+    "Translation",
     "Word",
     "decode",
     "encode",
@@ -46,9 +47,10 @@ class Partial(Struct, frozen=True, tag="partial"):
 class Final(Struct, frozen=True, tag="final"):
     """A finished caption. It replaces the partial with the same `seq`.
 
-    `kind` is "speech", "note" (typed by the lecturer) or "gap" (audio was lost). `revision` counts
-    the corrections already applied. Only uncorrected speech has `words`. `language` is a code such as
-    "de" or "pt-BR", if it is known.
+    `kind` is "speech", "note" (typed by the lecturer), "gap" (audio was lost) or "sound", which `sound`
+    names. `revision` counts the corrections already applied, and `by` is "model" if the text is a model's.
+    Only speech that no person has rewritten has `words`. `language` is a code such as "de" or "pt-BR", if
+    it is known. `turn` says that another voice begins here, and `speaker` is its name, if that is known.
     """
 
     seq: int
@@ -60,20 +62,59 @@ class Final(Struct, frozen=True, tag="final"):
     kind: str = "speech"
     revision: int = 0
     language: str | None = None
+    speaker: str | None = None
+    turn: bool = False
+    sound: str | None = None
+    by: str | None = None
+
+    @property
+    def corrected_by_person(self) -> bool:
+        return self.revision > 0 and self.by != "model"
 
 
 class Correction(Struct, frozen=True, tag="correction"):
-    """New text for an earlier final; empty text withdraws it. The highest `revision` holds."""
+    """New text for an earlier final; empty text withdraws it. The highest `revision` holds.
+
+    `by` says who wrote the text: a "person", or a "model", whose `words` keep their times. A `speaker`
+    replaces the final's, and an empty one removes it.
+    """
 
     seq: int
     text: str
     revision: int
+    by: str = "person"
+    words: tuple[Word, ...] = ()
+    speaker: str | None = None
+
+    @classmethod
+    def of(cls, final: Final) -> "Correction":
+        """Return what brings any earlier revision of this final up to date."""
+        return cls(
+            final.seq, final.text, final.revision, final.by or "person", final.words, final.speaker or ""
+        )
 
     def apply(self, final: Final) -> Final:
         """Return the corrected final, or `final` itself if it is already as new as this."""
         if self.revision <= final.revision:
             return final
-        return msgspec.structs.replace(final, text=self.text, words=(), revision=self.revision)
+        speaker = final.speaker if self.speaker is None else self.speaker or None
+        by = None if self.by == "person" else self.by
+        return msgspec.structs.replace(
+            final, text=self.text, words=self.words, revision=self.revision, by=by, speaker=speaker
+        )
+
+
+class Translation(Struct, frozen=True, tag="translation"):
+    """The finals from `first_seq` to `seq`, usually a sentence, in another language.
+
+    The highest `revision` holds, and empty text withdraws it.
+    """
+
+    seq: int
+    language: str
+    text: str
+    revision: int
+    first_seq: int
 
 
 class Lecture(Struct, frozen=True, tag="lecture"):
@@ -101,7 +142,8 @@ class Hello(Struct, frozen=True, tag="hello"):
     """The first message of a connection. The finals up to `last_seq` that follow it are replayed.
 
     `language` is None until it has been detected. If it changes, later finals say so. `feedback` says
-    whether the lecturer will learn of a reader's "I can't follow the captions".
+    whether the lecturer will learn of a reader's "I can't follow the captions". `translations` lists the
+    languages that a reader may ask for.
     """
 
     protocol: int
@@ -114,13 +156,14 @@ class Hello(Struct, frozen=True, tag="hello"):
     lecture: Lecture | None = None
     language: str | None = None
     feedback: bool = False
+    translations: tuple[str, ...] = ()
 
 
 class Heartbeat(Struct, frozen=True, tag="heartbeat"):
     """Sent in silence, so that a client can tell a quiet room from a dead connection."""
 
 
-Event: TypeAlias = Hello | Status | Partial | Final | Correction | Lecture | Heartbeat
+Event: TypeAlias = Hello | Status | Partial | Final | Correction | Translation | Lecture | Heartbeat
 
 
 class _Tagged(Struct):
