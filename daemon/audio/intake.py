@@ -190,7 +190,7 @@ class Intake:
             else:
                 inlet.problem = None
             if inlet is self.inlet:
-                await self.captioner.flush()
+                await self.captioner.drain()
             inlet.ended = True
             if inlet is self.inlet:
                 self.interrupt()

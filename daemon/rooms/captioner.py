@@ -15,6 +15,7 @@ from captiond.daemon.audio.backlog import CAPACITY_SAMPLES, RATE, Audio, Backlog
 from captiond.daemon.audio.wake_schedule import GATHER_S, WakeSchedule
 from captiond.daemon.metrics import RoomMetrics
 from captiond.daemon.rooms.classes import Glossaries
+from captiond.daemon.rooms.post_processing import PostProcessor
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.threads import Worker
 from captiond.decoder.types import Floats
@@ -64,6 +65,7 @@ class Captioner:
         self.queued_samples = 0
         self.in_company = False  # Other rooms use the same model.
         self.language: str | None = None  # As the settings have it; the stream knows what is in use.
+        self.post_processors: list[PostProcessor] = []
         self._language_refusal = ""
         self._stream_warning: str | None = None
         self._room = room
@@ -144,6 +146,16 @@ class Captioner:
             await asyncio.wait_for(reached.wait(), patience_s)
         return reached.is_set()
 
+    async def drain(self) -> None:
+        """Wait for the last final, and then for its corrections and translations."""
+        await self.flush()
+        for processor in self.post_processors:
+            await processor.drain()
+
+    def forget_audio(self) -> None:
+        for processor in self.post_processors:
+            processor.forget()
+
     def discard(self) -> None:
         """Publish nothing more of what has been heard so far, even of the step that is being taken."""
 
@@ -151,6 +163,7 @@ class Captioner:
             self._discarding -= 1
 
         self._discarding += 1
+        self.forget_audio()
         self._backlog.discard()
         self._has_room.set()
         self.skip(0)
@@ -299,6 +312,8 @@ class Captioner:
                     events = await worker.call(stream.feed, samples)
                 if not recorded:
                     stream.record_step_time(len(samples), time.monotonic() - began)
+                for processor in () if self._discarding else self.post_processors:
+                    processor.hear(self._done_samples, samples)
                 self._done_samples += len(samples)
                 self._schedule.step_at = self._done_samples + (stream.awaited_samples or 0)
                 self._metrics.audio.inc(len(samples) / RATE)

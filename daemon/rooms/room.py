@@ -161,6 +161,8 @@ class Room:
             self._recognising = tasks.create_task(self.captioner.run(recogniser))
             tasks.create_task(self._glossaries.own.watch())
             await self.captioner.started.wait()
+            for processor in self.captioner.post_processors:
+                tasks.create_task(processor.run())
             self.intake.start()
             while True:
                 self._report()
@@ -273,6 +275,7 @@ class Room:
             done_s, now_s = self.captioner.done_s, self.intake.now_s
             await self.transcript.salvage(done_s)
             await self.transcript.gap(done_s, now_s, may_begin_lecture=False)
+        self.captioner.forget_audio()
         if course and listen:
             self._pause_reason = BEGINNING
         await self.transcript.begin_lecture(name, now_s, course)
@@ -336,6 +339,7 @@ class Room:
             await self.captioner.flush(_FLUSH_S)
         finally:
             self._paused, self._pause_reason = True, ""
+            self.captioner.forget_audio()
 
     async def _resume(self) -> None:
         if self._paused:

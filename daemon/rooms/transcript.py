@@ -83,6 +83,11 @@ class Transcript:
         self._paused_s = 0.0  # When it was last paused, on its own clock.
         self._partial_since_s = 0.0
 
+    @property
+    def origin_s(self) -> float:
+        """When the lecture began, on the room's clock."""
+        return self._origin_s
+
     async def restore(
         self, last: Recovery, start_clock: Callable[[float], None], *, over: bool = False
     ) -> None:
@@ -200,7 +205,7 @@ class Transcript:
             raise UsageError("Someone else has just changed this lecture. Check it, and try again.")
         await self._save(*rows)
         for final in finals:
-            self._feed.publish(Correction(final.seq, final.text, final.revision))
+            self._feed.publish(Correction.of(final))
 
     @_atomic
     async def hold(self, lecture: str, held: bool) -> None:
