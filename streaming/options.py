@@ -27,6 +27,7 @@ class RecognitionOptions:
         latency: Trades the delay of live captions against their accuracy.
         language: The spoken language, such as de-DE, for models that take one.
         head: Which head of a hybrid model to use.
+        second_pass: A larger model that corrects live captions: `auto`, `off`, a Hugging Face id or a folder.
     """
 
     model: str = "auto"
@@ -39,6 +40,7 @@ class RecognitionOptions:
     latency: Latency = "balanced"
     language: str | None = None
     head: Head = "auto"
+    second_pass: str = "auto"
 
     def search(self, *, ctc: bool = False, biased: bool = False) -> Greedy | Beam:
         """The search that these choices ask for. `biased` says that a room has a glossary of its own.

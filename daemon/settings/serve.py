@@ -42,6 +42,7 @@ class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     input: str = "mic"
     channel: Annotated[int, Meta(ge=1)] | None = None
     track: Annotated[int, Meta(ge=1)] | None = None
+    speaker: tuple[str, ...] = ()
     glossary: Path | None = None
     code: _Code | None = None
     meetings: tuple[str, ...] = ()
@@ -67,6 +68,11 @@ class Settings(SiteSettings, frozen=True, kw_only=True):
     mqtt: MqttSettings | None = None
     rooms: dict[_Name, RoomSettings] = field(default_factory=dict)
     recognition: RecognitionOptions = RecognitionOptions()
+    speaker_model: Annotated[str, Meta(min_length=1)] | None = None
+    sounds: bool = True
+    translate: str | tuple[str, ...] = ()
+    translation_model: Annotated[str, Meta(min_length=1)] | None = None
+    api_key: str | None = None
     timetable: Annotated[str, Meta(min_length=1)] | None = None
     course_pattern: str | None = None
     courses: dict[_Title, CourseSettings] = field(default_factory=dict)
@@ -114,7 +120,7 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
 
 def reloaded(running: Settings, new: Settings) -> tuple[Settings, list[str]]:
     """Return the part of `new` that can take effect now, and the keys that changed but need a restart."""
-    keys = ["host", "port", "data_dir", "store"]
+    keys = ["host", "port", "data_dir", "store", "speaker_model", "sounds", "translate", "translation_model"]
     if bool(running.tls_cert) != bool(new.tls_cert):
         keys += ["tls_cert", "tls_key"]
     late = [key for key in keys if getattr(running, key) != getattr(new, key)]
@@ -144,9 +150,10 @@ def _layer(table: dict[str, Any], file: Path | None) -> dict[str, Any]:
     for room in (values, *rooms.values()):
         if room.get("input", REMOTE) != REMOTE and is_file(room["input"]):
             room["input"] = str(layer.resolve(room["input"]))
-    # A hub id looks like a relative path, so it is one only if the folder is there.
-    if (model := values.get("model")) and file and os.path.isdir(layer.resolve(model)):  # noqa: PTH112
-        values["model"] = str(layer.resolve(model))
+    # A hub id looks like a relative path, so it is one only if something is there.
+    for key in ("model", "second_pass", "speaker_model", "translation_model"):
+        if (model := values.get(key)) and file and os.path.exists(layer.resolve(model)):  # noqa: PTH110
+            values[key] = str(layer.resolve(model))
     return values
 
 

@@ -37,6 +37,11 @@ class _Settings:
             raw 16 kHz mono s16le on standard input.
         channel: The device's channel, from 1. By default, the one that carries the speech.
         track: The sound track, from 1, of a file that has several. By default, its main one.
+        speaker: CHANNEL=NAME, such as 1=Lecturer: who speaks into a channel or a device. Repeat it for each.
+        speaker_model: Tell voices apart with this ONNX speaker model: a Hugging Face id or a file.
+        sounds: Whether to caption music, applause and the like; they are by default.
+        translate: The languages that readers may have captions translated into, such as de,fr.
+        translation_model: Translate with this Hugging Face id or folder, instead of one for each pair.
         room: The room's name in links; "main" by default.
         lan: Let the local network in, and print the students' link and QR code.
         host: The address to listen on; 127.0.0.1 by default.
@@ -61,6 +66,11 @@ class _Settings:
     input: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
     channel: int | None = None
     track: int | None = None
+    speaker: Annotated[list[str] | None, Parameter(negative=())] = None
+    speaker_model: str | None = None
+    sounds: Annotated[bool | None, Parameter(negative="--no-sounds")] = None
+    translate: str | None = None
+    translation_model: str | None = None
     room: str | None = None
     lan: bool | None = None
     host: str | None = None
