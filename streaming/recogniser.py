@@ -1,6 +1,6 @@
 """A loaded model with the user's choices: one per process, shared by every room."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,34 +9,13 @@ from captiond.decoder.scoring.terms import Term
 from captiond.decoder.types import Floats
 from captiond.models.load import LoadedModel, open_model
 from captiond.models.whisper.model import Whisper
-from captiond.protocol import Final
+from captiond.streaming.finals import Finals, TranslatedFinals
 from captiond.streaming.options import RecognitionOptions
-from captiond.streaming.recording import read_words
 from captiond.streaming.selection.choose import choose_model
 from captiond.streaming.stream import RoomStream
-from captiond.streaming.text.captions import make_final
-from captiond.streaming.text.casing import Casing
-from captiond.streaming.text.sentences import SentenceConfig, split_sentences
 from captiond.streaming.vocabulary import Vocabulary, load_vocabulary, report_unspellable
-from captiond.streaming.whisper.detection import LanguageDetector
+from captiond.streaming.whisper.translation import as_translator, translate_speech, translates
 from captiond.streaming.word_reader import SearchSetup
-
-
-class Finals(Iterator[Final]):
-    """A final for each sentence of a recording."""
-
-    def __init__(self, setup: SearchSetup, audio: Iterable[Floats]) -> None:
-        self._detector = LanguageDetector(setup.language)
-        words = read_words(setup, audio, detector=self._detector)
-        self._sentences = enumerate(split_sentences(words, SentenceConfig(), Casing(setup.model.alphabet)), 1)
-
-    def __next__(self) -> Final:
-        return make_final(*next(self._sentences))
-
-    @property
-    def language(self) -> str | None:
-        """Known once the first final has come."""
-        return self._detector.language
 
 
 class Recogniser:
@@ -61,8 +40,30 @@ class Recogniser:
         setup = self._setup.with_terms(terms).with_language(language or self._options.language)
         return RoomStream(setup, self._options.latency)
 
-    def transcribe(self, audio: Iterable[Floats]) -> Finals:
-        return Finals(self._setup, audio)
+    def transcribe(
+        self,
+        audio: Iterable[Floats],
+        *,
+        language: str | None = None,
+        terms: Sequence[Term] = (),
+        translate: bool = False,
+    ) -> Finals:
+        """`language` and `terms` replace the options' own. `translate` asks for English.
+
+        Raises:
+            UsageError: The model or the search cannot do that.
+        """
+        setup = self._setup.with_terms(terms) if terms else self._setup
+        setup = setup.with_language(language) if language else setup
+        return TranslatedFinals(setup, audio) if translate else Finals(setup, audio)
+
+    @property
+    def translates_speech(self) -> bool:
+        return translates(self.model)
+
+    def translate_speech(self, samples: Floats, language: str) -> str:
+        """The English for a sentence or so of speech in that language."""
+        return translate_speech(as_translator(self.model), samples, language)
 
 
 def load_recogniser(

@@ -58,6 +58,10 @@ class Tokenizer:
         code = whisper_code(language)
         return [*self._examples.get(code, ()), self.start, self.languages[code], self._task, self._untimed]
 
+    def translation_prompt(self, language: str) -> list[int]:
+        """The tokens that ask for English."""
+        return [self.start, self.languages[whisper_code(language)], self._special("translate"), self._untimed]
+
     def texts(self, ids: Sequence[int]) -> list[str]:
         """Each token's text. Of those that share a character, the first has it. Broken ones are dropped."""
         texts, first = [""] * len(ids), 0

@@ -16,8 +16,9 @@ from captiond.models.types import SAMPLE_RATE
 from captiond.progress import progress
 from captiond.protocol import Final
 from captiond.streaming.audio.media import duration_seconds, read_audio
+from captiond.streaming.finals import Finals
 from captiond.streaming.options import RecognitionOptions
-from captiond.streaming.recogniser import Recogniser, load_recogniser
+from captiond.streaming.recogniser import load_recogniser
 
 
 def transcribe(
@@ -28,6 +29,7 @@ def transcribe(
     output_dir: Path | None = None,
     channel: int | None = None,
     track: int | None = None,
+    translate: Annotated[bool, Parameter(negative=())] = False,
     recognition: Annotated[RecognitionOptions | None, Parameter(name="*")] = None,
 ) -> int:
     """Transcribe recordings, in any form that FFmpeg reads.
@@ -38,6 +40,7 @@ def transcribe(
         output_dir: Write NAME.FORMAT here for each recording, instead of printing.
         channel: The channel with the speech, counted from 1. By default it is found.
         track: The sound track, counted from 1, of a recording that has several. By default, its main one.
+        translate: Write English, whatever is spoken. This needs a multilingual Whisper model.
     """
     if output_dir is None and len(files) > 1 and format in ("srt", "vtt"):
         raise UsageError(f"several {format} files cannot share standard output; give --output-dir")
@@ -53,7 +56,7 @@ def transcribe(
         else:
             recogniser = recogniser or load_recogniser(recognition or RecognitionOptions(), live=False)
             audio = _with_progress(read_audio(file, channel, track), file.name, seconds)
-            finals = _finals(recogniser, audio, failures)
+            finals = _finals(recogniser.transcribe(audio, translate=translate), failures)
             first = list(islice(finals, 1))
             if first or len(failures) == known:  # A failure that gave nothing replaces nothing.
                 _write(render(chain(first, finals), format), target)
@@ -89,10 +92,9 @@ def _with_progress(audio: Iterator[Floats], name: str, seconds: float | None) ->
             advance(done / SAMPLE_RATE, seconds)
 
 
-def _finals(recogniser: Recogniser, audio: Iterator[Floats], failures: list[AudioError]) -> Iterator[Final]:
+def _finals(finals: Finals, failures: list[AudioError]) -> Iterator[Final]:
     """A recording that breaks off still gives a whole document of what came before."""
     try:
-        finals = recogniser.transcribe(audio)
         yield from (replace(final, language=finals.language) for final in finals)
     except AudioError as error:
         failures.append(error)
