@@ -17,6 +17,7 @@ from captiond.text_encoding import decode_text
 
 RATE = 16_000
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
+WHISPER_BASE = "openai/whisper-base"
 SOUND_SUFFIXES = {".aac", ".aiff", ".flac", ".m4a", ".mkv", ".mp3", ".mp4", ".ogg", ".opus", ".wav", ".webm"}
 
 

@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 import soundfile
-from speech import RATE, add_speech_argument, joined, read_clips
+from speech import RATE, WHISPER_BASE, add_speech_argument, joined, read_clips
 from transcribe_speed import timed
-from whisper_live import WHISPER_BASE, normalised_error_rate
+from whisper_live import normalised_error_rate
 
 PEER = """
 import sys, faster_whisper

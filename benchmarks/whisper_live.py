@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jiwer
 import numpy as np
-from speech import RATE, add_speech_argument, joined, list_clips, read_clips
+from speech import RATE, WHISPER_BASE, add_speech_argument, joined, list_clips, read_clips
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from captiond.protocol import Final, Word
@@ -18,8 +18,6 @@ from captiond.streaming.glossary.reading import read_glossary
 from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
 from captiond.streaming.text.word_errors import plain_words
-
-WHISPER_BASE = "openai/whisper-base"
 
 
 def normalised_error_rate(said: str, heard: str) -> float:

@@ -31,7 +31,7 @@ class Measurement:
 
     def add(self, stream: RoomStream, audio: Iterable[Floats], transcript: str | None) -> None:
         """Each packet arrives when it would have been spoken, or when the work before it is done."""
-        screen, played, now = _Screen(self), 0.0, 0.0
+        screen, played, now = Screen(self), 0.0, 0.0
         packets = (
             block[at : at + _PACKET_SAMPLES]
             for block in audio
@@ -57,7 +57,7 @@ class Measurement:
             self.errors += word_errors(said, screen.finished)
 
 
-class _Screen:
+class Screen:
     def __init__(self, totals: Measurement) -> None:
         self.finished: list[str] = []
         self._totals = totals
