@@ -7,7 +7,7 @@ log=$(mktemp)
     seconds=0
     while sleep 1 >/dev/null 2>&1; do
         seconds=$((seconds + 1))
-        [ $((seconds % 10)) -ne 0 ] || echo "  $seconds s: $(tail -n 1 "$log" | sed 's/^ *//' | cut -c 1-100)"
+        [ $((seconds % 4)) -ne 0 ] || echo "  $seconds s: $(tail -n 1 "$log" | sed 's/^ *//' | cut -c 1-100)"
     done
 ) &
 reporter=$!
