@@ -9,6 +9,7 @@ from captiond.errors import UsageError
 
 MAX_CAPTION = 2000
 MAX_NAME = 200
+MAX_SPEAKER = 60
 _MAX_PATH = 4096
 _MAX_MINUTES = 240
 
@@ -58,6 +59,17 @@ class Correct(Struct, frozen=True, tag="correct"):
     revision: int | None = None
 
 
+class Editing(Struct, frozen=True, tag="editing"):
+    """The caption that this console has open, which a second pass must leave alone."""
+
+    seq: int | None = None
+
+
+class NameSpeaker(Struct, frozen=True, tag="name-speaker"):
+    speaker: str
+    name: str
+
+
 class Note(Struct, frozen=True, tag="note"):
     text: str
 
@@ -86,6 +98,7 @@ class RenewCode(Struct, frozen=True, tag="renew-code"):
 class AddMeeting(Struct, frozen=True, tag="add-meeting"):
     url: str
     service: Literal["zoom", "teams", "youtube"] | None = None
+    language: str | None = None
 
 
 class RemoveMeeting(Struct, frozen=True, tag="remove-meeting"):
@@ -95,7 +108,7 @@ class RemoveMeeting(Struct, frozen=True, tag="remove-meeting"):
 Command: TypeAlias = (
     Pause | Resume | StartLecture | EndLecture | ListLectures | DeleteLecture | Correct | Note | SetGlossary
     | AddTerm | ListDevices | SetInput | RenewCode | AddMeeting | RemoveMeeting | RenameLecture
-    | ExtendClass | HoldLecture
+    | ExtendClass | HoldLecture | Editing | NameSpeaker
 )  # fmt: skip
 
 
@@ -112,6 +125,8 @@ def parse_command(message: str | bytes) -> Command:
             return Correct(seq, one_line(text, "A correction", MAX_CAPTION, needed=True), revision)
         case StartLecture(name) | RenameLecture(name):
             return msgspec.structs.replace(command, name=one_line(name, "A lecture's name", MAX_NAME))
+        case NameSpeaker(speaker, name):
+            return NameSpeaker(speaker, one_line(name, "A speaker's name", MAX_SPEAKER, needed=True))
         case AddTerm(term):
             return AddTerm(one_line(term, "A term", MAX_NAME, needed=True))
         case ExtendClass(minutes) if not 0 < minutes <= _MAX_MINUTES:

@@ -51,8 +51,8 @@ class LiveSegment:
         self.beat: int | None = None  # a sample at which a shared step should end
         self._pause = _CTC_PAUSE if model.transducer is None else _TRANSDUCER_PAUSE
         self._wait_for_mark = _REST_AFTER if model.transducer and Casing(model.alphabet).punctuated else 0
-        self._speech = SpeechLog(first_sample)
-        self.reader = WordReader(model, setup, self._speech, margin=self._pause)
+        self.speech = SpeechLog(first_sample)
+        self.reader = WordReader(model, setup, self.speech, margin=self._pause)
         self._frame_samples = model.frame_samples
         self._captions = captions
         self._unheard: deque[Floats] = deque(maxlen=_KEPT_BLOCKS)
@@ -74,7 +74,7 @@ class LiveSegment:
         self.beat = beat
 
     def feed(self, block: Floats) -> Events:
-        speech = self._speech
+        speech = self.speech
         speech.push(block)
         self._speech_is_open |= speech.speaking
         if self.resting:
@@ -112,7 +112,7 @@ class LiveSegment:
         self._unheard.clear()
         length = min(len(unheard), _PRE_ROLL)
         if self.beat is not None and (period := self.encoder.shared_step_samples):
-            step_end = self._speech.heard - length + self.encoder.awaited_samples
+            step_end = self.speech.heard - length + self.encoder.awaited_samples
             length += (step_end - self.beat) % period
         return np.pad(unheard, (max(0, length - len(unheard)), 0))[-length:]
 
@@ -128,7 +128,7 @@ class LiveSegment:
         if self._has_paused(edge, whole + unfinished):
             events += self._settle_until(shown[-1].end + _AFTER_LAST_WORD if shown else 0, lookahead)
             # A final cannot take a late full stop, so without one the words wait, stable, in the partial.
-            if not self._captions.words or edge - self._speech.last_speech >= self._wait_for_mark:
+            if not self._captions.words or edge - self.speech.last_speech >= self._wait_for_mark:
                 self._speech_is_open = False
                 events += self._captions.close(sentence=True)
             shown = []
@@ -149,7 +149,7 @@ class LiveSegment:
         return events, step.tentative[max(0, used - len(step.settled)) :]
 
     def _has_paused(self, edge: int, guessed: Sequence[TimedWord]) -> bool:
-        if edge - self._speech.last_speech < self._pause:
+        if edge - self.speech.last_speech < self._pause:
             return False
         return not guessed or edge - guessed[-1].end >= _AFTER_OPEN_WORD
 

@@ -9,6 +9,7 @@ from captiond.models.whisper.model import Whisper
 from captiond.streaming.audio.silence import near_speech
 from captiond.streaming.audio.voice import SpeechLog
 from captiond.streaming.text.words import TimedWord
+from captiond.streaming.whisper.dereverberation import Dereverberator
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.whisper.recording import read_windows
 from captiond.streaming.whisper.window import Window
@@ -24,15 +25,19 @@ def read_words(
     *,
     speech_only: bool = True,
     detector: LanguageDetector | None = None,
+    dereverberator: Dereverberator | None = None,
 ) -> Iterator[TimedWord]:
     """Yield the words of 16 kHz mono audio. `detector` learns its language, if the model can tell.
+
+    A `dereverberator` carries what it has learnt of the room from one call to the next.
 
     Raises:
         AudioError: Reading the audio failed. The words before the failure are yielded first.
     """
     if isinstance(model := setup.model, Whisper):
         detector = detector or LanguageDetector(setup.language)
-        return read_windows(Window(model, setup, detector, 0, speech_only=speech_only), audio)
+        window = Window(model, setup, detector, 0, speech_only=speech_only, dereverberator=dereverberator)
+        return read_windows(window, audio)
     return _read_frames(model, setup, audio, SpeechLog() if speech_only else None)
 
 

@@ -62,6 +62,7 @@ class WhisperSegment:
         first_sample: int,
     ) -> None:
         self._window = Window(model, setup, detector, first_sample)
+        self.speech = self._window.speech
         self._schedule, self._captions, self._detector = _SCHEDULES[latency], captions, detector
         self._step = self._schedule.step
         self._read_until = first_sample

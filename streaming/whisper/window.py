@@ -50,13 +50,14 @@ class Window:
         first_sample: int,
         *,
         speech_only: bool = True,
+        dereverberator: Dereverberator | None = None,
     ) -> None:
         self.setup, self.narrowed, self.resting = setup, False, speech_only
         self.speech = SpeechLog(first_sample)
         self._model, self._detector, self._speech_only = model, detector, speech_only
         self._unheard: deque[Floats] = deque(maxlen=_PRE_ROLL_BLOCKS)
         self._audio: list[Floats] = [np.zeros(0, np.float32)]
-        self._dereverberator = Dereverberator()
+        self._dereverberator = dereverberator or Dereverberator()
         self._encoder = model.encoder()
         self._kept: list[TimedWord] = []
         self._mid_sentence = False

@@ -1,5 +1,6 @@
 """`captiond transcribe`: recordings to text or subtitles."""
 
+import dataclasses
 import sys
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -45,7 +46,7 @@ def transcribe(
     if output_dir is None and len(files) > 1 and format in ("srt", "vtt"):
         raise UsageError(f"several {format} files cannot share standard output; give --output-dir")
     targets = _targets(files, output_dir, format)
-    recogniser = None
+    options, recogniser = _for_recordings(recognition or RecognitionOptions()), None
     failures: list[AudioError] = []
     for file, target in zip(files, targets, strict=True):
         known = len(failures)
@@ -54,7 +55,7 @@ def transcribe(
         except AudioError as error:
             failures.append(error)
         else:
-            recogniser = recogniser or load_recogniser(recognition or RecognitionOptions(), live=False)
+            recogniser = recogniser or load_recogniser(options, live=False)
             audio = _with_progress(read_audio(file, channel, track), file.name, seconds)
             finals = _finals(recogniser.transcribe(audio, translate=translate), failures)
             first = list(islice(finals, 1))
@@ -63,6 +64,15 @@ def transcribe(
         for failure in failures[known:]:
             print("captiond:", " ".join(str(failure).split()), file=sys.stderr)
     return 1 if failures else 0
+
+
+def _for_recordings(options: RecognitionOptions) -> RecognitionOptions:
+    """A second pass would correct all of the first model's text, so only the second is run."""
+    if options.second_pass in ("auto", "off"):
+        return options
+    if options.model != "auto":
+        print(f"A recording needs no draft, so {options.second_pass} transcribes it.", file=sys.stderr)
+    return dataclasses.replace(options, model=options.second_pass, head="auto")
 
 
 def _targets(files: list[Path], folder: Path | None, format: Format) -> list[Path | None]:
