@@ -1,6 +1,8 @@
 """Blocking work, kept off the event loop."""
 
 import asyncio
+import os
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +12,9 @@ from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+# The niceness of work that must yield to live captions. At the lowest priority it would starve.
+LOW_PRIORITY = 10
 
 
 class _Thread(threading.Thread):
@@ -23,7 +28,8 @@ def workers_busy() -> bool:
 class Worker:
     """A thread that makes calls in order. Unlike an executor's, it cannot hold up the process's exit."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, low_priority: bool = False) -> None:
+        self._low_priority = low_priority
         self._calls: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]] | None] = SimpleQueue()
         self._thread = _Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
@@ -42,6 +48,8 @@ class Worker:
         self._calls.put(None)
 
     def _run(self) -> None:
+        if self._low_priority and sys.platform == "linux":  # Elsewhere this would slow the whole process.
+            os.nice(LOW_PRIORITY)
         for function, outcome in iter(self._calls.get, None):
             self._thread.busy = True
             result, failure = None, None

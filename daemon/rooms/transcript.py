@@ -12,7 +12,7 @@ import math
 import secrets
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import wraps
@@ -69,6 +69,8 @@ class Transcript:
         self.class_state = ClassState()
         # Tells whether a course's lectures begin held back.
         self.holds: Callable[[str | None], bool] = lambda _: False
+        # The caption that each console has open.
+        self.editing: dict[object, int | None] = {}
         self.lecture = _new_lecture("", 1, time.time())
         self._feed, self._store, self._file, self._now_s = feed, store, file, now_s
         self._generation = store.generation
@@ -181,11 +183,11 @@ class Transcript:
 
     @_atomic
     async def correct(self, seq: int, text: str, revision: int | None = None) -> None:
-        """If a `revision` is named, it must still be the caption's."""
+        """If a `revision` is named, no person may have changed the caption since."""
         final = self._feed.final(seq)
         if final is None:
             raise UsageError(f"The current lecture has no caption {seq}.")
-        if revision not in (None, final.revision):
+        if revision not in (None, final.revision) and final.by != "model":
             change = f"changed this caption, to “{final.text}”" if final.text else "withdrawn this caption"
             raise UsageError(f"Someone else has just {change}. Check it, and save again.")
         correction = Correction(seq, text, final.revision + 1)
@@ -194,18 +196,50 @@ class Transcript:
 
     @_atomic
     async def amend(self, lecture: str, finals: Sequence[Final]) -> None:
-        """Take the next revision of each of these captions, or of none."""
-        rows = [FinalRow(lecture, final) for final in finals]
+        """Take a person's next revision of each of these captions, or of none."""
         if lecture != self.lecture.id:
-            self._store.put(*rows)
+            self._store.put(*(FinalRow(lecture, final) for final in finals))
             return
-        if any(
-            (shown := self._feed.final(final.seq)) and shown.revision >= final.revision for final in finals
-        ):
-            raise UsageError("Someone else has just changed this lecture. Check it, and try again.")
-        await self._save(*rows)
+        revised = []
         for final in finals:
-            self._feed.publish(Correction.of(final))
+            shown = self._feed.final(final.seq)
+            if shown is None or shown.revision < final.revision:
+                revised.append(final)
+            elif shown.corrected_by_person:
+                raise UsageError("Someone else has just changed this lecture. Check it, and try again.")
+            else:
+                revised.append(replace(final, revision=shown.revision + 1, speaker=shown.speaker))
+        await self._revise(revised)
+
+    @_atomic
+    async def correct_by_model(
+        self, lecture: str, seqs: Collection[int], reword: Callable[[set[int]], Sequence[Final]]
+    ) -> None:
+        """Take the text and words of the captions that `reword` returns, all in one step.
+
+        It is told which of `seqs` it must leave alone, since a person has changed them or has them open.
+        """
+        if lecture != self.lecture.id:
+            return
+        shown = {
+            seq: final
+            for seq in {*seqs} - {*self.editing.values()}
+            if (final := self._feed.final(seq)) and not final.corrected_by_person
+        }
+        revised = []
+        for new in reword({*seqs} - shown.keys()):
+            old = shown[new.seq]
+            revised.append(Correction(old.seq, new.text, old.revision + 1, "model", new.words).apply(old))
+        await self._revise(revised)
+
+    @_atomic
+    async def set_speaker(self, name: str, chosen: Callable[[Final], bool]) -> None:
+        """Give this speaker to the current lecture's captions that are `chosen`. Their text stays."""
+        revised = []
+        for final in filter(chosen, (msgspec.json.decode(each, type=Final) for each in self._feed.replay(0))):
+            by = None if final.corrected_by_person else "model"
+            revised.append(replace(final, speaker=name or None, revision=final.revision + 1, by=by))
+        await self._revise(revised)
 
     @_atomic
     async def hold(self, lecture: str, held: bool) -> None:
@@ -342,6 +376,12 @@ class Transcript:
         if not stored:
             await self._file.crash_safe()
         self._feed.publish(final)
+
+    async def _revise(self, finals: Sequence[Final]) -> None:
+        if finals:
+            await self._save(*(FinalRow(self.lecture.id, final) for final in finals))
+        for final in finals:
+            self._feed.publish(Correction.of(final))
 
     async def _save_lecture(self) -> None:
         await self._save()
