@@ -10,7 +10,8 @@ from captiond.daemon.courses.paragraphs import Section, section
 from captiond.daemon.storage.rows import StoredLecture, Timing
 from captiond.errors import UsageError
 from captiond.formats import render
-from captiond.protocol import Final, Lecture
+from captiond.protocol import Final, Lecture, Translation
+from captiond.translations import language_of, translated
 
 ExportFormat = Literal["txt", "srt", "vtt", "json", "html", "docx"]
 
@@ -26,13 +27,22 @@ _WRITERS = {"txt": documents.as_text, "html": documents.as_html, "docx": documen
 
 
 def export_lecture(
-    stored: StoredLecture, format: ExportFormat, title: str = "", *, paragraphs: bool = False
+    stored: StoredLecture,
+    format: ExportFormat,
+    title: str = "",
+    *,
+    paragraphs: bool = False,
+    translations: Sequence[Translation] | None = None,
 ) -> bytes:
-    """`title` is the course's. Programs read txt, so it has a caption a line unless `paragraphs` is set."""
+    """`title` is the course's. Programs read txt, so it has a caption a line unless `paragraphs` is set.
+
+    `translations` are of one language. What they do not cover stays as it was said.
+    """
     if format == "html" or format == "docx" or (format == "txt" and paragraphs):
-        return _WRITERS[format](documents.Document(title, [section(stored)]))
+        return _WRITERS[format](documents.Document(title, [section(stored, translations)]))
     finals = _fitted(stored) if format in ("srt", "vtt") else stored.finals
-    return "".join(render((final for final in finals if final.text), format)).encode()
+    finals = translated(finals, translations or ())
+    return "".join(render(finals, format, translation=language_of(translations or ()))).encode()
 
 
 def unstored(room: str, lecture: Lecture, finals: list[Final]) -> StoredLecture:

@@ -1,14 +1,16 @@
 """A lecture as a reader would have it: captions joined into paragraphs, with marks where text is missing."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
 from captiond.daemon.storage.rows import StoredLecture
 from captiond.lines import joined, width
-from captiond.protocol import Final
+from captiond.protocol import Final, Translation
+from captiond.speakers import SpeakerChanges, label
+from captiond.translations import language_of, translated
 
 # XML cannot hold these, and a terminal would obey some of them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -20,12 +22,13 @@ _ANYWHERE = ((8.0, 0), (2.0, 500), (0.6, 900), (0.0, 1500))
 
 @dataclass
 class Paragraph:
-    """A "mark" says that the room was paused, or that speech was lost."""
+    """A "mark" is a sound, a pause or a gap. `label` says who speaks, or that this is a note."""
 
     kind: Literal["speech", "note", "mark"]
     start: float
     text: str
     language: str | None = None
+    label: str = ""
 
     @property
     def clock(self) -> str:
@@ -34,29 +37,35 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Section:
+    """`translation` is the language into which a machine has put it, if any."""
+
     title: str
     when: str
     room: str
     paragraphs: list[Paragraph]
+    translation: str | None
 
 
 def printable(text: str) -> str:
     return " ".join(_UNPRINTABLE.sub(" ", text).split())
 
 
-def section(stored: StoredLecture) -> Section:
+def section(stored: StoredLecture, translations: Sequence[Translation] | None = None) -> Section:
     """The date and the time of day are in this computer's zone."""
     start = datetime.fromisoformat(stored.lecture.started).astimezone()
     end = (start + timedelta(seconds=stored.seconds)).astimezone()
     when = f"{start:%A} {start.day} {start:%B %Y, %H:%M} to {end:%H:%M %Z}"
-    return Section(printable(stored.lecture.name) or "Lecture", when, stored.room, list(_paragraphs(stored)))
+    paragraphs = list(_paragraphs(translated(stored.finals, translations or ()), list(stored.pauses)))
+    language = language_of(translations or ())
+    return Section(printable(stored.lecture.name) or "Lecture", when, stored.room, paragraphs, language)
 
 
-def _paragraphs(stored: StoredLecture) -> Iterator[Paragraph]:
-    pauses = list(stored.pauses)
+def _paragraphs(finals: Sequence[Final], pauses: list[tuple[float, float]]) -> Iterator[Paragraph]:
+    changes = SpeakerChanges()
     speech: Paragraph | None = None
     last_end = 0.0
-    for final in stored.finals:
+    for final in finals:
+        change = changes.label(final)
         if not (text := printable(final.text)):
             continue
         between = []
@@ -64,15 +73,17 @@ def _paragraphs(stored: StoredLecture) -> Iterator[Paragraph]:
             start, end = pauses.pop(0)
             between.append(Paragraph("mark", start, f"[Captions were paused for {_length(end - start)}]"))
         if final.kind == "note":
-            between.append(Paragraph("note", final.start, text, final.language))
+            between.append(Paragraph("note", final.start, text, final.language, "Note: "))
         elif final.kind != "speech":
-            between.append(Paragraph("mark", final.start, text))
-        if speech and (between or _ends(speech, final, final.start - last_end)):
+            between.append(Paragraph("mark", final.start, text, final.language))
+        if speech and (between or change or _ends(speech, final, final.start - last_end)):
             yield speech
             speech = None
         yield from between
         if final.kind == "speech":
-            speech = speech or Paragraph("speech", final.start, "", final.language)
+            # Readers skim, so every paragraph has its speaker's name.
+            who = label(printable(final.speaker)) if final.speaker else change
+            speech = speech or Paragraph("speech", final.start, "", final.language, who)
             speech.text, last_end = joined([speech.text, text]), final.end
     if speech:
         yield speech

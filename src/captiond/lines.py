@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -32,6 +33,12 @@ def may_break(before: str, after: str) -> bool:
 def width(text: str) -> int:
     """A full-width character counts double, and a combining mark or a space at the end not at all."""
     return cell_len(text.rstrip(" "))
+
+
+def is_right_to_left(text: str) -> bool:
+    """An Arabic sentence may begin with a name in Latin letters, so most of its letters decide."""
+    directions = Counter(map(unicodedata.bidirectional, text))
+    return directions["R"] + directions["AL"] > directions["L"]
 
 
 def pieces(text: str, limit: int) -> list[str]:
