@@ -80,16 +80,18 @@ class Editor:
                     change = _Change(name=name)
                 case edits.Shift(seconds):
                     change = _Change(timing=replace(stored.timing, shift=round(seconds, 3)))
+                case edits.SetSpeaker() | edits.NameSpeaker():
+                    change = _revising(stored, {}, edits.new_speakers(edit, stored.finals))
                 case _:
-                    change = _rewording(stored, await in_thread(edits.new_texts, edit, stored.finals))
+                    change = _revising(stored, await in_thread(edits.new_texts, edit, stored.finals), {})
             return await self._make(stored, change)
 
     async def import_subtitles(self, lecture: str, data: bytes) -> Outcome:
-        """Take the words and the times of an edited srt or vtt file of this lecture."""
+        """Take the words, the speakers and the times of an edited srt or vtt file of this lecture."""
         async with self._turn:
             stored = await self._read(lecture)
-            texts, timing = await in_thread(subtitles.compare, stored, data)
-            return await self._make(stored, _rewording(stored, texts, timing))
+            texts, speakers, timing = await in_thread(subtitles.compare, stored, data)
+            return await self._make(stored, _revising(stored, texts, speakers, timing))
 
     async def delete(self, lecture: str) -> None:
         async with self._turn:
@@ -129,8 +131,10 @@ class Editor:
         if not (history := self._history.get(stored.lecture.id)):
             raise UsageError("There is nothing to undo. Edits can be undone until captiond restarts.")
         back, now = history[-1], {final.seq: final for final in stored.finals}
-        # A caption that was corrected on the console since then stays as it is.
-        pairs = [(now[old.seq], old) for new, old in back.finals if now.get(old.seq, old).text == new.text]
+        pairs = [
+            (now[old.seq], _undone(now[old.seq], new, old)) for new, old in back.finals if old.seq in now
+        ]
+        pairs = [(final, undone) for final, undone in pairs if _differ(final, undone)]
         finals = await self._write(stored, _Change(pairs, back.name, back.timing))
         history.pop()
         await self._check_durable()
@@ -158,20 +162,40 @@ class Editor:
             raise CaptiondError(f"That is done, but it may not hold after a restart: {problem}.")
 
 
-def _rewording(stored: StoredLecture, texts: Mapping[int, str], timing: Timing | None = None) -> _Change:
-    pairs = [
-        (final, replace(final, text=one_line(texts[final.seq], "A caption", MAX_CAPTION), words=()))
-        for final in stored.finals
-        if final.seq in texts
-    ]
-    return _Change([(old, new) for old, new in pairs if old.text != new.text], timing=timing)
+def _revising(
+    stored: StoredLecture, texts: Mapping[int, str], speakers: Mapping[int, str], timing: Timing | None = None
+) -> _Change:
+    pairs = []
+    for old in stored.finals:
+        new = replace(old, speaker=speakers.get(old.seq, old.speaker) or None, by=_author(old))
+        if old.seq in texts and (text := one_line(texts[old.seq], "A caption", MAX_CAPTION)) != old.text:
+            new = replace(new, text=text, words=(), by=None)
+        if _differ(old, new):
+            pairs.append((old, new))
+    return _Change(pairs, timing=timing)
+
+
+def _undone(now: Final, new: Final, old: Final) -> Final:
+    """Whatever the console or a model has changed since the edit stays as it is."""
+    worded = old if new.text != old.text and now.text == new.text else now
+    speaker = old.speaker if now.speaker == new.speaker else now.speaker
+    return replace(worded, speaker=speaker, by=_author(worded))
+
+
+def _author(final: Final) -> str | None:
+    """A new revision counts as a person's unless it says otherwise, even if its text is the recogniser's."""
+    return None if final.corrected_by_person else "model"
+
+
+def _differ(old: Final, new: Final) -> bool:
+    return (old.text, old.speaker) != (new.text, new.speaker)
 
 
 def _terms(change: _Change) -> list[str]:
-    found = (term for old, new in change.finals for term in edits.corrected_terms(old.text, new.text))
     terms: dict[str, str] = {}
-    for (
-        term
-    ) in found:  # Of "Entropy" at the start of a sentence and "entropy" within one, the second is right.
-        terms[term.casefold()] = max(term, terms.get(term.casefold(), term))
+    for old, new in change.finals:
+        if old.kind != "sound" and old.text != new.text:
+            for term in edits.corrected_terms(old.text, new.text):
+                # Of "Entropy" at the start of a sentence and "entropy" within one, the second is right.
+                terms[term.casefold()] = max(term, terms.get(term.casefold(), term))
     return list(terms.values())[:_MAX_TERMS]

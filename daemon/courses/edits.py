@@ -10,7 +10,7 @@ from typing import TypeAlias
 import msgspec
 from msgspec import Struct
 
-from captiond.daemon.commands import MAX_CAPTION, MAX_NAME, one_line
+from captiond.daemon.commands import MAX_CAPTION, MAX_NAME, MAX_SPEAKER, one_line
 from captiond.errors import UsageError
 from captiond.lines import may_break
 from captiond.protocol import Final
@@ -21,7 +21,7 @@ _AROUND_A_TERM = ".,;:!?\"'“”‘’«»()[]…"  # noqa: RUF001
 
 
 class Correct(Struct, frozen=True, tag="correct"):
-    """No text withdraws the caption. If a `revision` is named, it must still be the caption's."""
+    """No text withdraws the caption. If a `revision` is named, no person may have changed it since."""
 
     seq: int
     text: str
@@ -42,6 +42,21 @@ class Remove(Struct, frozen=True, tag="remove"):
     last: int
 
 
+class SetSpeaker(Struct, frozen=True, tag="speaker"):
+    """Say who spoke one caption, or those from `first` to `last`. No name means that it is not known."""
+
+    first: int
+    speaker: str
+    last: int | None = None
+
+
+class NameSpeaker(Struct, frozen=True, tag="name-speaker"):
+    """Rename a speaker throughout the lecture. Another speaker's name merges the two."""
+
+    speaker: str
+    name: str
+
+
 class Rename(Struct, frozen=True, tag="rename"):
     name: str
 
@@ -60,7 +75,7 @@ class Undo(Struct, frozen=True, tag="undo"):
     pass
 
 
-Edit: TypeAlias = Correct | Replace | Remove | Rename | Shift | Hold | Undo
+Edit: TypeAlias = Correct | Replace | Remove | SetSpeaker | NameSpeaker | Rename | Shift | Hold | Undo
 
 
 def parse_edit(message: str | bytes) -> Edit:
@@ -75,6 +90,10 @@ def parse_edit(message: str | bytes) -> Edit:
         case Replace(find, replacement, match_case, whole_words):
             find = one_line(find, "A search", MAX_NAME, needed=True)
             return Replace(find, one_line(replacement, "A replacement", MAX_NAME), match_case, whole_words)
+        case SetSpeaker(first, speaker, last):
+            return SetSpeaker(first, one_line(speaker, "A speaker's name", MAX_SPEAKER), last)
+        case NameSpeaker(speaker, name):
+            return NameSpeaker(speaker, one_line(name, "A speaker's name", MAX_SPEAKER, needed=True))
         case Rename(name):
             return Rename(one_line(name, "A lecture's name", MAX_NAME))
         case Shift(seconds) if abs(seconds) > MAX_SHIFT_S:
@@ -85,7 +104,10 @@ def parse_edit(message: str | bytes) -> Edit:
 def new_texts(edit: Correct | Replace | Remove, finals: Sequence[Final]) -> dict[int, str]:
     """Return the text that the edit gives to captions, by number."""
     if isinstance(edit, Replace):
-        return _replaced(edit, [final for final in finals if final.text and final.kind != "gap"])
+        # Replacing the word "music" must spare the sound, so a sound is found only by its whole text.
+        sounds = [one for one in finals if one.kind == "sound" and one.text.lower() == edit.find.lower()]
+        words = [one for one in finals if one.text and one.kind not in ("gap", "sound")]
+        return _replaced(edit, words) | _replaced(edit, sounds)
     if isinstance(edit, Remove):
         if not (passage := {final.seq: "" for final in finals if edit.first <= final.seq <= edit.last}):
             raise UsageError(f"This lecture has no captions from {edit.first} to {edit.last}.")
@@ -93,9 +115,22 @@ def new_texts(edit: Correct | Replace | Remove, finals: Sequence[Final]) -> dict
     final = next((final for final in finals if final.seq == edit.seq), None)
     if final is None:
         raise UsageError(f"This lecture has no caption {edit.seq}.")
-    if edit.revision not in (None, final.revision):
+    if edit.revision not in (None, final.revision) and final.by != "model":
         raise UsageError("Someone else has just changed this caption. Check it, and save again.")
     return {edit.seq: edit.text}
+
+
+def new_speakers(edit: SetSpeaker | NameSpeaker, finals: Sequence[Final]) -> dict[int, str]:
+    """Return the speaker that the edit gives to captions, by number."""
+    speech = [final for final in finals if final.kind == "speech"]
+    if isinstance(edit, NameSpeaker):
+        if not (named := {final.seq: edit.name for final in speech if final.speaker == edit.speaker}):
+            raise UsageError("This lecture has no such speaker. Check whether someone has renamed them.")
+        return named
+    last = edit.first if edit.last is None else edit.last
+    if not (passage := {final.seq: edit.speaker for final in speech if edit.first <= final.seq <= last}):
+        raise UsageError(f"Only speech has a speaker, and there is none from caption {edit.first} to {last}.")
+    return passage
 
 
 def corrected_terms(old: str, new: str) -> Iterator[str]:

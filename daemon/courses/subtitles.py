@@ -11,13 +11,18 @@ from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from captiond.daemon.commands import MAX_SPEAKER, one_line
 from captiond.daemon.courses.edits import MAX_SHIFT_S
 from captiond.daemon.courses.export import export_lecture
 from captiond.daemon.storage.rows import StoredLecture, Timing
 from captiond.daemon.storage.search import fold
 from captiond.errors import UsageError
+from captiond.formats import as_subtitled
 from captiond.lines import joined, pieces
 from captiond.protocol import Final
+from captiond.speakers import UNNAMED
 from captiond.text_encoding import decode_text
 
 MAX_BYTES = 2_000_000
@@ -43,31 +48,65 @@ def read_cues(data: bytes) -> list[Cue]:
         ) from None
 
 
-def compare(stored: StoredLecture, data: bytes) -> tuple[dict[int, str], Timing]:
-    """Return the captions' new texts, by number, and the timing that makes them fit as the file does.
+def compare(stored: StoredLecture, data: bytes) -> tuple[dict[int, str], dict[int, str], Timing]:
+    """Return the captions' new texts and speakers, by number, and the timing that fits them to the file.
 
     Captions before the file's first cue or after its last are left alone, since it may be of a part.
     """
-    finals, old = stored.finals, stored.timing
+    labelled, old = list(as_subtitled(stored.finals)), stored.timing
+    finals = [replace(final, text=label + final.text) for label, final in labelled]
     theirs = _by_caption(read_cues(data), finals)
     exported = export_lecture(stored, "srt")
     ours = _by_caption(read_cues(exported), finals) if exported else {}
     moves = [cue.start - ours[at].start for at, cue in theirs.items() if at in ours]
     moved = median_low(moves or [0.0])
     moved = moved if abs(moved) > _SAME_TIME_S else 0.0
-    shift, cues, texts = round(old.shift + moved, 3), dict(old.cues), {}
+    shift, cues = round(old.shift + moved, 3), dict(old.cues)
     if abs(shift) > MAX_SHIFT_S:
         raise UsageError("These subtitles are over a day away from the lecture's times. Nothing was changed.")
-    for at in range(min(theirs), max(theirs) + 1):
-        final, cue, known = finals[at], theirs.get(at), ours.get(at)
-        if _pieces(cue.text if cue else "") != _pieces(final.text):
-            texts[final.seq] = cue.text if cue else ""
-        if cue and (
+    for at, cue in theirs.items():
+        known = ours.get(at)
+        if (
             not known
             or max(abs(cue.start - known.start - moved), abs(cue.end - known.end - moved)) > _SAME_TIME_S
         ):
-            cues[final.seq] = (round(cue.start - shift, 3), round(cue.end - shift, 3))
-    return texts, Timing(shift, cues)
+            cues[finals[at].seq] = (round(cue.start - shift, 3), round(cue.end - shift, 3))
+    return *_reworded(labelled, theirs), Timing(shift, cues)
+
+
+def _reworded(
+    labelled: Sequence[tuple[str, Final]], cues: dict[int, Cue]
+) -> tuple[dict[int, str], dict[int, str]]:
+    """A new name at the start of a turn holds for all of that turn."""
+    texts, speakers = {}, {}
+    renamed = None
+    for at in range(min(cues), max(cues) + 1):
+        label, final = labelled[at]
+        name, text = _without_label(cues[at].text if at in cues else "", label, final)
+        if label:
+            renamed = name
+        if _pieces(text) != _pieces(final.text):
+            texts[final.seq] = text
+        if renamed is not None and final.kind == "speech":
+            speakers[final.seq] = renamed
+    return texts, speakers
+
+
+def _without_label(text: str, label: str, final: Final) -> tuple[str | None, str]:
+    """Return the name that someone has put in the place of our label, if any, and the text after it."""
+    # Whoever deletes the first cue of a turn may move its label to the next.
+    own = f"{final.speaker}: " if final.speaker else label
+    if not own or _pieces(text) == _pieces(final.text):
+        return None, text
+    # A long name may have been broken across lines, so its spaces do not count.
+    if found := re.match(" ?".join(map(re.escape, own.replace(" ", ""))) + " ?", text):
+        return None, text[found.end() :]
+    if label and text.startswith(UNNAMED):
+        return "", text.removeprefix(UNNAMED)
+    name, colon, rest = text.partition(": ")
+    if label and colon and len(name) <= MAX_SPEAKER and not fold(final.text).startswith(fold(name)):
+        return one_line(name, "A speaker's name", MAX_SPEAKER), rest
+    return None, text
 
 
 def _cues(data: bytes) -> list[Cue]:
