@@ -5,7 +5,7 @@ a task, a queue and an encoding for each viewer, and it has no way to cut one of
 """
 
 import asyncio
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Protocol
@@ -41,6 +41,7 @@ class Broadcaster:
         # Viewers still replaying, each with the live messages that have to wait for it.
         self._joining: dict[Viewer, deque[bytes]] = {}
         self._wanting_cursors: set[Viewer] = set()
+        self._by_language = defaultdict[str | None, set[Viewer]](set)
         self._lecture: Lecture | None = None
         # Those who came for this lecture alone, and those who may have none of its text.
         self._for_one_lecture: set[Viewer] = set()
@@ -52,6 +53,11 @@ class Broadcaster:
     def viewers(self) -> int:
         """How many are reading, staff aside."""
         return sum(not credential.is_staff for credential in self._credentials.values())
+
+    @property
+    def languages(self) -> list[str | None]:
+        """Those that viewers have asked for. None stands for no translation."""
+        return list(self._by_language)
 
     def dismiss(self, code: int, reason: str, *, holding: Callable[[Credential], bool] | None = None) -> None:
         """Close every connection, or those that were let in by certain credentials."""
@@ -77,8 +83,11 @@ class Broadcaster:
             self._send(message, self._live, self._joining.keys())
             self._plan_heartbeat()
 
-    def send_cursor(self, message: bytes) -> None:
-        self._send(message, self._live & self._wanting_cursors, self._joining.keys() & self._wanting_cursors)
+    def send_translation(self, message: bytes, language: str) -> None:
+        self._send_to(message, self._by_language[language] - self._barred)
+
+    def send_cursor(self, message: bytes, language: str | None) -> None:
+        self._send_to(message, self._by_language[language] & self._wanting_cursors)
 
     @asynccontextmanager
     async def serving(
@@ -88,6 +97,7 @@ class Broadcaster:
         opening: Sequence[bytes],
         *,
         cursors: bool,
+        language: str | None = None,
         one_lecture: bool = False,
     ) -> AsyncIterator[None]:
         """Send `opening` at the viewer's own pace, then all that is sent until the block ends.
@@ -96,6 +106,7 @@ class Broadcaster:
         """
         held = self._joining[viewer] = deque()
         self._credentials[viewer] = credential
+        self._by_language[language].add(viewer)
         if cursors:
             self._wanting_cursors.add(viewer)
         if one_lecture:
@@ -116,12 +127,20 @@ class Broadcaster:
         finally:
             del self._credentials[viewer]
             self._stop_sending(viewer)
-            for viewers in (self._wanting_cursors, self._for_one_lecture, self._barred):
+            for viewers in (
+                self._by_language[language],
+                self._wanting_cursors,
+                self._for_one_lecture,
+                self._barred,
+            ):
                 viewers.discard(viewer)
 
     def _stop_sending(self, viewer: Viewer) -> None:
         self._live.discard(viewer)
         self._joining.pop(viewer, None)
+
+    def _send_to(self, message: bytes, viewers: set[Viewer]) -> None:
+        self._send(message, self._live & viewers, self._joining.keys() & viewers)
 
     def _send(self, message: bytes, live: Iterable[Viewer], joining: Iterable[Viewer]) -> None:
         frame = _frame(message)

@@ -12,7 +12,19 @@ from captiond.daemon.feed.broadcaster import Broadcaster
 from captiond.daemon.feed.codes import CODE_CHANGED, Role
 from captiond.daemon.feed.feedback import Feedback
 from captiond.daemon.feed.health import Health
-from captiond.protocol import VERSION, Correction, Event, Final, Hello, Lecture, Partial, Status, encode
+from captiond.daemon.feed.translations import FeedTranslations, matching
+from captiond.protocol import (
+    VERSION,
+    Correction,
+    Event,
+    Final,
+    Hello,
+    Lecture,
+    Partial,
+    Status,
+    Translation,
+    encode,
+)
 
 # About a day of unbroken speech.
 MAX_REPLAY = 20_000
@@ -20,11 +32,12 @@ RECENT = 5
 
 
 class Position(NamedTuple):
-    """The last final that a viewer has read, its lecture, and the last cursor, if it asks for those."""
+    """The last final that a viewer has read, its lecture, its last cursor and its language, if any."""
 
     after: int | None = None
     lecture: str | None = None
     cursor: str | None = None
+    language: str | None = None
 
 
 class Feed:
@@ -33,13 +46,13 @@ class Feed:
     def __init__(self, room: str, title: str = "") -> None:
         self.room = room
         self.title = title or room
-        self.language: str | None = None
+        self.translations = FeedTranslations()
         self.session = secrets.token_hex(8)
         self.status = Status("loading")
         self.lecture: Lecture | None = None
         self.partial: Partial | None = None
         self.last_seq = 0
-        # Goes up whenever the lecture's text changes.
+        # Goes up whenever the lecture's text changes, in any language.
         self.edition = 0
         # With no code, only this computer may read the room.
         self.code: str | None = None
@@ -50,7 +63,7 @@ class Feed:
         self.health: Callable[[], Health | None] = lambda: None
         # Each is called with every event, after the viewers have it, and must not block.
         self.listeners: list[Callable[[Event], None]] = []
-        # Each is called when the code, the title or the language changes, which is not an event.
+        # Each is called when the code, the title or the languages change, which is not an event.
         self.watchers: list[Callable[[], None]] = []
         # Kept encoded: a third of the memory, and a replay costs no encoding.
         self._finals: dict[int, bytes] = {}
@@ -59,7 +72,11 @@ class Feed:
         self._forgotten = 0
         self._published = 0
 
-    def publish(self, event: Status | Partial | Final | Correction | Lecture) -> None:
+    @property
+    def language(self) -> str | None:
+        return self.translations.spoken
+
+    def publish(self, event: Status | Partial | Final | Correction | Translation | Lecture) -> None:
         message = encode(event)
         match event:
             case Status():
@@ -73,11 +90,17 @@ class Feed:
             case Correction():
                 if final := self.final(event.seq):
                     self.remember(event.apply(final))
+            case Translation():
+                self.remember_translation(event)
             case Lecture():
                 self._change_lecture(event)
-        self.audience.send(message, has_text=not isinstance(event, Status | Lecture))
-        if isinstance(event, Correction):
-            self.audience.send_cursor(self._cursor())
+        if isinstance(event, Translation):
+            self.audience.send_translation(message, event.language)
+            self.audience.send_cursor(self._cursor(event.language), event.language)
+        else:
+            self.audience.send(message, has_text=not isinstance(event, Status | Lecture))
+        for language in self.audience.languages if isinstance(event, Correction) else ():
+            self.audience.send_cursor(self._cursor(language), language)
         for listener in self.listeners:
             listener(event)
 
@@ -100,11 +123,18 @@ class Feed:
 
     def set_language(self, language: str | None) -> None:
         if language != self.language:
-            self.language = language
+            self.translations.spoken = language
+            self._tell_watchers()
+
+    def set_translations(self, available: tuple[str, ...]) -> None:
+        if available != self.translations.available:
+            self.translations.available = available
             self._tell_watchers()
 
     def remember(self, final: Final) -> None:
         """Keep a final for replay without announcing it. New ones must come in order of `seq`."""
+        if (before := self.final(final.seq)) and before.text != final.text:
+            self.translations.outdate(final.seq)
         self._finals[final.seq] = encode(final)
         self.edition += 1
         self.last_seq = max(self.last_seq, final.seq)
@@ -114,7 +144,12 @@ class Feed:
             oldest = next(iter(self._finals))
             del self._finals[oldest]
             self._corrections.pop(oldest, None)
+            self.translations.forget(oldest)
             self._forgotten += 1
+
+    def remember_translation(self, translation: Translation) -> None:
+        self.edition += 1
+        self.translations.keep(translation, self.edition)
 
     def final(self, seq: int) -> Final | None:
         message = self._finals.get(seq)
@@ -152,41 +187,47 @@ class Feed:
             self.lecture,
             self.language,
             self.feedback.enabled,
+            self.translations.offered,
         )
 
     def opening(self, position: Position, *, with_text: bool = True) -> list[bytes]:
         """Return what brings a viewer up to date, beginning with `hello`."""
-        after, lecture, cursor = position
+        after, lecture, cursor, asked = position
+        language = matching(asked, self.translations.available)
         messages = [encode(self.hello())]
         if not with_text:
             return [*messages, encode(self.status)]
         if after is None:
             # Text from before a restart is not "just said", so only those who ask for it get it.
-            recent = islice(reversed(self._finals.values()), min(RECENT, self._published))
-            messages += reversed(list(recent))
+            recent = list(islice(reversed(self._finals.values()), min(RECENT, self._published)))
+            messages += reversed(recent)
+            messages += self.translations.covering(language, self.last_seq - len(recent))
         else:
             if after > self.last_seq or (lecture and self.lecture and lecture != self.lecture.id):
                 after = 0
-            known = self._edition_at(cursor or "")
+            known, known_language = self._read_cursor(cursor or "")
             messages += (
                 message
                 for seq, (edition, message) in self._corrections.items()
                 if seq <= after and edition > known
             )
             messages += self.replay(after)
+            translated = known if known_language == language else 0
+            messages += self.translations.covering(language, after, or_since=translated)
         if cursor is not None:
-            messages.append(self._cursor())
+            messages.append(self._cursor(language))
         if self.partial:
             messages.append(encode(self.partial))
         return [*messages, encode(self.status)]
 
-    def _cursor(self) -> bytes:
-        return msgspec.json.encode({"type": "cursor", "value": f"{self.session}.{self.edition}"})
+    def _cursor(self, language: str | None) -> bytes:
+        value = f"{self.session}.{self.edition}" + (f".{language}" if language else "")
+        return msgspec.json.encode({"type": "cursor", "value": value})
 
-    def _edition_at(self, cursor: str) -> int:
+    def _read_cursor(self, cursor: str) -> tuple[int, str | None]:
         """Editions are counted by each feed for itself, so another's cursor tells us nothing."""
-        found = re.fullmatch(rf"{self.session}\.([0-9]{{1,18}})", cursor)
-        return int(found[1]) if found else 0
+        found = re.fullmatch(rf"{self.session}\.([0-9]{{1,18}})(?:\.(.+))?", cursor)
+        return (int(found[1]), found[2]) if found else (0, None)
 
     def _tell_watchers(self) -> None:
         for watcher in self.watchers:
@@ -195,6 +236,7 @@ class Feed:
     def _change_lecture(self, lecture: Lecture) -> None:
         if self.lecture is None or self.lecture.id != lecture.id:
             self._finals, self._corrections, self.partial = {}, {}, None
+            self.translations.clear()
             self.last_seq, self._forgotten = lecture.first_seq - 1, 0
             self.edition += 1
         self.lecture = lecture

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from captiond.backoff import Backoff
 from captiond.daemon.storage import copies
-from captiond.daemon.storage.rows import FinalRow, PauseRow, RoomRow, Row, lecture_of
+from captiond.daemon.storage.rows import FinalRow, PauseRow, RoomRow, Row, TranslationRow, lecture_of
 from captiond.daemon.storage.store import FILE_NAME, Store, is_corruption, is_locked
 from captiond.daemon.storage.write_queue import WriteQueue, cause
 from captiond.daemon.threads import Worker
@@ -84,10 +84,16 @@ class AsyncStore:
             oldest := next((key for key, row in pending.items() if isinstance(row, FinalRow)), None)
         ):
             del pending[oldest]
-        if self._checkpoint is None:
-            self._checkpoint = asyncio.get_running_loop().call_later(
-                _CHECKPOINT_AFTER_S, self._put_checkpoint
-            )
+        self._plan_checkpoint()
+
+    def put_translation(self, row: TranslationRow) -> None:
+        """It goes with the next write, so that no caption waits for one of its own.
+
+        On a failing disk it is dropped, since it can be made again.
+        """
+        if not self.failing:
+            self._queue.pending[row.lecture, row.translation.language, row.translation.seq] = row
+            self._plan_checkpoint()
 
     async def save(self, *rows: Row) -> bool:
         """Like `put`, and return whether they are stored. Only a disk that has been quick is waited for."""
@@ -150,6 +156,12 @@ class AsyncStore:
             log.warning(self._fault_warning)
         else:
             log.info("Transcripts are being saved again, with the captions that had to wait.")
+
+    def _plan_checkpoint(self) -> None:
+        if self._checkpoint is None:
+            self._checkpoint = asyncio.get_running_loop().call_later(
+                _CHECKPOINT_AFTER_S, self._put_checkpoint
+            )
 
     def _put_checkpoint(self) -> None:
         self._checkpoint = None

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
-from captiond.protocol import Final, Lecture
+from captiond.protocol import Final, Lecture, Translation
 
 
 class Timing(Struct, frozen=True, omit_defaults=True):
@@ -16,7 +16,10 @@ class Timing(Struct, frozen=True, omit_defaults=True):
 
 
 class StoredLecture(Struct, frozen=True):
-    """A whole lecture. `pauses` are spans of its clock, and withdrawn `finals` have no text."""
+    """A whole lecture. `pauses` are spans of its clock, and withdrawn `finals` have no text.
+
+    `translations` are in order, and of every language. One whose finals have changed since has no text.
+    """
 
     room: str
     lecture: Lecture
@@ -27,6 +30,10 @@ class StoredLecture(Struct, frozen=True):
     pauses: list[tuple[float, float]]
     stamp: str
     finals: list[Final]
+    translations: list[Translation] = []
+
+    def translations_into(self, language: str | None) -> list[Translation] | None:
+        return [one for one in self.translations if one.language == language] if language else None
 
 
 class Summary(Struct, frozen=True):
@@ -84,6 +91,15 @@ class FinalRow:
 
 
 @dataclass(frozen=True)
+class TranslationRow:
+    """It is stored only if its finals still have the `texts` that it was made from."""
+
+    lecture: str
+    translation: Translation
+    texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class PauseRow:
     lecture: str
     start: float
@@ -103,7 +119,7 @@ class TimingRow:
 
 
 # A `StoredLecture` is a relay's copy, which replaces any earlier one whole.
-Row = RoomRow | LectureRow | FinalRow | PauseRow | HoldRow | TimingRow | StoredLecture
+Row = RoomRow | LectureRow | FinalRow | TranslationRow | PauseRow | HoldRow | TimingRow | StoredLecture
 
 
 def lecture_of(row: Row) -> str | None:

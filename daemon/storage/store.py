@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from captiond.daemon.storage import copies, migrations, search
+from captiond.daemon.storage import copies, migrations, search, translations
 from captiond.daemon.storage.rows import (
     Age,
     FinalRow,
@@ -23,10 +23,11 @@ from captiond.daemon.storage.rows import (
     Summary,
     Timing,
     TimingRow,
+    TranslationRow,
     lecture_of,
 )
 from captiond.errors import CaptiondError
-from captiond.protocol import Final, Lecture, encode
+from captiond.protocol import Final, Lecture, Translation, encode
 
 FILE_NAME = "transcripts.db"
 
@@ -78,6 +79,8 @@ class Store:
 
     def save(self, rows: Iterable[Row]) -> None:
         """Store all of `rows`, or none. The schema lets a final give way only to a later revision of it."""
+        # Translations come last, to be checked against the finals that come with them.
+        rows = sorted(rows, key=lambda row: isinstance(row, TranslationRow))
         with self._db:
             for lecture in {lecture for row in rows for lecture in self._save(row)}:
                 self._note_change(lecture, secrets.token_hex(6))
@@ -120,6 +123,9 @@ class Store:
         query = "SELECT CAST(event AS BLOB) FROM finals WHERE lecture = ? AND seq > ? ORDER BY seq LIMIT ?"
         return [event for (event,) in self._db.execute(query, (lecture, after, limit))]
 
+    def translations(self, lecture: str) -> list[Translation]:
+        return translations.read(self._db, lecture)
+
     def since(self, lectures: Iterable[str], after: int, limit: int) -> list[Lecture | Final]:
         """Return finals above `after`, at most `limit`, from the first of `lectures` that has any."""
         for identity in lectures:
@@ -147,6 +153,7 @@ class Store:
                 pauses.fetchall(),
                 stamp,
                 list(map(_FINAL.decode, self.finals(identity))),
+                self.translations(identity),
             )
 
     def summaries(
@@ -242,6 +249,10 @@ class Store:
                 self._db.execute(
                     "REPLACE INTO finals VALUES (?, ?, ?)", (identity, final.seq, encode(final).decode())
                 )
+            case TranslationRow(identity, translation, texts):
+                if translations.source(self._db, identity, translation) != texts:
+                    return []
+                translations.write(self._db, identity, translation)
             case PauseRow(identity, start, end):
                 self._db.execute("REPLACE INTO pauses VALUES (?, ?, ?)", (identity, start, end))
             case HoldRow(identity, held):
@@ -264,6 +275,8 @@ class Store:
         ]
         for row in rows:
             self._save(row)
+        for translation in copy.translations:
+            translations.write(self._db, identity, translation)
         self._note_change(identity, copy.stamp)
 
     def _set(self, lecture: str, column: str, value: object) -> None:
@@ -351,7 +364,7 @@ def _connect(path: Path, mode: str, pragmas: str = "") -> tuple[sqlite3.Connecti
 def _erase(database: sqlite3.Connection, lectures: Collection[str]) -> None:
     """The database may have an older schema."""
     tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
-    for table in sorted(tables & {"finals", "details", "pauses", "search_texts"}):
+    for table in sorted(tables & {"finals", "translations", "details", "pauses", "search_texts"}):
         database.executemany(f"DELETE FROM {table} WHERE lecture = ?", zip(lectures))
     database.executemany("DELETE FROM lectures WHERE id = ?", zip(lectures))
 

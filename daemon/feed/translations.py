@@ -1,0 +1,148 @@
+"""The translations of a feed's current lecture, the languages on offer, and which of them are being read."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import msgspec
+
+from captiond.errors import UsageError
+from captiond.protocol import Translation, encode
+
+# A WebSocket's reason for closing has room for 123 bytes.
+_MAX_REFUSAL = 120
+
+
+@dataclass(slots=True)
+class _Held:
+    first_seq: int
+    edition: int
+    message: bytes
+    # False once one of its finals has other text. It is then given to nobody.
+    current: bool = True
+
+
+class FeedTranslations:
+    def __init__(self) -> None:
+        # The room's language, and those that its captions can be had in, which may include it.
+        self.spoken: str | None = None
+        self.available: tuple[str, ...] = ()
+        # Each is called when a language gets its first reader, or loses its last.
+        self.watchers: list[Callable[[], None]] = []
+        # Tells how many sentences are still to be translated into a language, if that is known.
+        self.waiting: Callable[[str], int | None] = lambda _: 0
+        self._readers = Counter[tuple[str, bool]]()
+        # By language and `seq`, in the order of their editions.
+        self._held: dict[str, dict[int, _Held]] = {}
+
+    @property
+    def offered(self) -> tuple[str, ...]:
+        return tuple(code for code in self.available if not same_language(code, self.spoken))
+
+    def choose(self, asked: str | None) -> str | None:
+        """Return the code to read for the language asked for, or None if the captions will do as they are.
+
+        Raises:
+            UsageError: It is not on offer.
+        """
+        found = matching(asked, self.available)
+        if asked and not found and not same_language(asked, self.spoken):
+            raise not_offered(self.offered)
+        return found
+
+    @contextmanager
+    def reading(self, language: str | None, *, backlog: bool = True) -> Iterator[None]:
+        """Have the language translated meanwhile; with `backlog`, also what was said before."""
+        if language is None:
+            yield
+            return
+        self._count(language, backlog, 1)
+        try:
+            yield
+        finally:
+            self._count(language, backlog, -1)
+
+    def is_read(self, language: str, *, backlog: bool = False) -> bool:
+        return bool(self._readers[language, True] or (not backlog and self._readers[language, False]))
+
+    def get(self, language: str, seq: int) -> Translation | None:
+        """Return the last revision, even if it is out of date."""
+        held = self._held.get(language, {}).get(seq)
+        return held and msgspec.json.decode(held.message, type=Translation)
+
+    def is_news(self, translation: Translation) -> bool:
+        known = self.get(translation.language, translation.seq)
+        if known is None or known.revision != translation.revision:
+            return known is None or known.revision < translation.revision
+        return known != translation or not self._held[known.language][known.seq].current
+
+    def keep(self, translation: Translation, edition: int) -> None:
+        held = self._held.setdefault(translation.language, {})
+        held.pop(translation.seq, None)
+        held[translation.seq] = _Held(translation.first_seq, edition, encode(translation))
+
+    def outdate(self, seq: int) -> None:
+        """That final's text has changed."""
+        for held in self._held.values():
+            for last, one in held.items():
+                if one.first_seq <= seq <= last:
+                    one.current = False
+
+    def forget(self, seq: int) -> None:
+        for held in self._held.values():
+            held.pop(seq, None)
+
+    def clear(self) -> None:
+        self._held = {}
+
+    def covering(
+        self, language: str | None, after: int, before: int | None = None, *, or_since: int | None = None
+    ) -> list[bytes]:
+        """Return, encoded and in order, those of any final between the two, or since that edition."""
+        found = [
+            (seq, one.message)
+            for seq, one in self._held.get(language or "", {}).items()
+            if one.current
+            and (
+                (seq > after and (before is None or one.first_seq < before))
+                or (or_since is not None and one.edition > or_since)
+            )
+        ]
+        return [message for _, message in sorted(found)]
+
+    def since(self, language: str, edition: int) -> Iterator[tuple[int, bytes]]:
+        """Yield each later one with its edition, in the order in which they were made."""
+        for one in self._held.get(language, {}).values():
+            if one.current and one.edition > edition:
+                yield one.edition, one.message
+
+    def _count(self, language: str, backlog: bool, change: int) -> None:
+        self._readers[language, backlog] += change
+        if self._readers[language, backlog] == max(change, 0):
+            for watcher in self.watchers:
+                watcher()
+
+
+def same_language(one: str | None, other: str | None) -> bool:
+    """Regions aside."""
+    return bool(one and other and _plain(one).partition("-")[0] == _plain(other).partition("-")[0])
+
+
+def matching(asked: str | None, codes: Sequence[str]) -> str | None:
+    """Return that very code, or else the first of the same language."""
+    alike = (code for code in codes if same_language(asked, code))
+    return min(alike, key=lambda code: _plain(code) != _plain(asked or ""), default=None)
+
+
+def not_offered(codes: Sequence[str]) -> UsageError:
+    if not codes:
+        return UsageError("No translation is on offer here; leave out the language.")
+    refusal = f"That language is not on offer; choose from {', '.join(codes)}."
+    return UsageError(
+        refusal if len(refusal) <= _MAX_REFUSAL else f"{refusal[:110].rpartition(',')[0]} and more."
+    )
+
+
+def _plain(code: str) -> str:
+    return code.strip().lower().replace("_", "-")
