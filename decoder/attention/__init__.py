@@ -1,1 +1,1 @@
-"""Search for a decoder that writes token after token while it attends to the audio, as Whisper's does."""
+"""Search for a decoder that writes token after token while it attends to audio, or to another text."""

@@ -1,8 +1,9 @@
 """Continues a text until the decoder ends it, reaches the end of the audio, or loops."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -29,6 +30,8 @@ class TokenTree(Protocol):
     def logits(self, nodes: Sequence[int]) -> Floats:
         """`[nodes, vocabulary]`: what follows each."""
 
+
+class AudioTree(TokenTree, Protocol):
     def focus(self, node: int) -> int:
         """The frame that the decoder attends to most while it chooses what follows."""
 
@@ -68,6 +71,20 @@ class Hypothesis:
 
 
 def search(
+    tree: AudioTree,
+    root: int,
+    history: Sequence[int],
+    decoding: Greedy | Beam,
+    rules: Rules,
+    scoring: ScoringContext | None = None,
+) -> Hypothesis:
+    """The best continuation of `root`, whose text ends with `history`, as far as the audio bears it out."""
+    stop = partial(_stopped, tree, history, rules=rules)
+    return search_until(stop, tree, root, history, decoding, rules, scoring)
+
+
+def search_until(
+    stop: Callable[[Hypothesis], Hypothesis | None],
     tree: TokenTree,
     root: int,
     history: Sequence[int],
@@ -75,7 +92,7 @@ def search(
     rules: Rules,
     scoring: ScoringContext | None = None,
 ) -> Hypothesis:
-    """The best continuation of `root`, whose text ends with `history`."""
+    """The same for any decoder. `stop` gives what to keep of a text that must go no further."""
     beam = decoding if isinstance(decoding, Beam) else Beam(1)
     kernel = BeamKernel(
         beam.beam_size,
@@ -90,7 +107,7 @@ def search(
     allowed = rules.allowed_first
     while live and len(finished) < beam.beam_size * beam.patience:
         for row, each in list(live.items()):
-            if (stopped := _stopped(tree, history, each, rules)) is not None:
+            if (stopped := stop(each)) is not None:
                 finished.append(stopped)
                 del live[row]
         floor = max((each.score for each in finished), default=-math.inf) - _MARGIN
@@ -108,7 +125,7 @@ def search(
     return max(finished, key=merit, default=Hypothesis((root,)))
 
 
-def _stopped(tree: TokenTree, history: Sequence[int], text: Hypothesis, rules: Rules) -> Hypothesis | None:
+def _stopped(tree: AudioTree, history: Sequence[int], text: Hypothesis, rules: Rules) -> Hypothesis | None:
     focus = [tree.focus(node) for node in text.nodes[:-1]]
     if count := looped_tokens(text.tokens, focus) or rewound_tokens(
         [*history, *text.tokens], focus, rules.first_frame

@@ -10,7 +10,7 @@ from captiond.decoder.attention.search import Mask, Rules, search
 from captiond.decoder.config import Beam, Greedy
 from captiond.decoder.scoring.context import ScoringContext
 from captiond.decoder.scoring.folding import UNSPACED
-from captiond.models.whisper.decoder import ROOT
+from captiond.models.decoder_tree import ROOT
 from captiond.models.whisper.encoder import EncodedAudio
 from captiond.models.whisper.model import Whisper
 from captiond.streaming.text.words import TimedToken, TimedWord, WordBuilder, geometric_mean

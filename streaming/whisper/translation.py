@@ -9,9 +9,9 @@ from captiond.decoder.attention.search import Rules, search
 from captiond.decoder.config import Beam
 from captiond.decoder.types import Floats
 from captiond.errors import UsageError
+from captiond.models.decoder_tree import ROOT
 from captiond.models.load import SpeechModel
 from captiond.models.types import SAMPLE_RATE
-from captiond.models.whisper.decoder import ROOT
 from captiond.models.whisper.model import Whisper
 from captiond.streaming.audio.samples import sample_count
 

@@ -9,7 +9,7 @@ from safetensors.numpy import load_file, save_file
 
 import captiond
 from captiond.errors import ModelError, UsageError
-from captiond.models.whisper.decoder import ROOT
+from captiond.models.decoder_tree import ROOT
 from tests.support import whisper
 from tests.support.models import load
 

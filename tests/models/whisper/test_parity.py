@@ -5,7 +5,7 @@ import pytest
 
 from captiond import Greedy
 from captiond.decoder.attention.search import Rules, search
-from captiond.models.whisper.decoder import ROOT
+from captiond.models.decoder_tree import ROOT
 from captiond.models.whisper.encoder import WindowEncoder
 from tests.support import whisper
 from tests.support.models import load
