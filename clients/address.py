@@ -23,6 +23,7 @@ class Address:
     code: str | None
     after: int | None
     course: str | None = None
+    language: str | None = None
 
     @classmethod
     def parse(cls, url: str) -> "Address":
@@ -47,6 +48,7 @@ class Address:
             code=query.get("code"),
             after=after,
             course=unquote(route["course"]) if route and route["course"] else query.get("course"),
+            language=query.get("language") or None,
         )
 
     def rooms_url(self) -> str:
@@ -54,6 +56,7 @@ class Address:
 
     def captions_url(self, room: str, after: int | None, lecture: str | None, cursor: str) -> str:
         fields = {"code": self.code, "after": after, "lecture": lecture, "cursor": cursor}
+        fields["language"] = self.language
         place = f"rooms/{quote(room, safe='')}"
         if self.course:
             place, fields["room"] = f"courses/{quote(self.course, safe='')}", room or None

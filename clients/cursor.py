@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from captiond.protocol import Correction, Event, Final, Heartbeat, Hello, Lecture, Status
+from captiond.protocol import Correction, Event, Final, Heartbeat, Hello, Lecture, Status, Translation
 
 _REMEMBERED_FINALS = 1000
 
@@ -11,11 +11,12 @@ class Cursor:
     def __init__(self, after: int | None) -> None:
         self.after = after
         self.lecture: str | None = None
-        # The server's own mark of how many corrections it has sent.
+        # The server's own mark of how many corrections and translations it has sent.
         self.corrections = ""
         self._replay_ends = 0
         self._recent: deque[tuple[int, float]] = deque(maxlen=_REMEMBERED_FINALS)
         self._revisions: dict[int, int] = {}
+        self._translations: dict[int, int] = {}
 
     def advance(self, event: Event) -> bool:
         """Take note of `event`, and return whether it is news to the reader."""
@@ -33,6 +34,10 @@ class Cursor:
                 if event.revision <= self._revisions.get(event.seq, 0):
                     return False
                 self._revisions[event.seq] = event.revision
+            case Translation():
+                if event.revision <= self._translations.get(event.seq, -1):
+                    return False
+                self._translations[event.seq] = event.revision
             case Heartbeat():
                 return False
         return True
@@ -52,6 +57,7 @@ class Cursor:
             self.after = 0
             self._recent.clear()
             self._revisions.clear()
+            self._translations.clear()
         self.lecture = lecture.id
 
     def _accept(self, final: Final) -> bool:
@@ -67,6 +73,7 @@ class Cursor:
             return False
         self._recent.append((final.seq, final.start))
         self._revisions.pop(final.seq, None)
+        self._translations.pop(final.seq, None)
         if final.revision:
             self._revisions[final.seq] = final.revision
         return True

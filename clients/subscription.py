@@ -53,6 +53,7 @@ async def subscribe(
     code: str | None = None,
     after: int | None = None,
     ssl: SSLContext | None = None,
+    language: str | None = None,
 ) -> AsyncGenerator[Event, None]:
     """Yield a room's events for as long as the caller reads: each final once, and in order.
 
@@ -67,13 +68,16 @@ async def subscribe(
         code: The access code, in place of the link's.
         after: Begin with the finals above this number; 0 is the whole lecture. By default, the last few.
         ssl: What to trust over HTTPS, in place of the system's certificates.
+        language: Also yield each `Translation` into this language, in place of the link's.
 
     Raises:
-        UsageError: `url` is not a link, or the server has several rooms and none was chosen.
+        UsageError: `url` is not a link, the server has several rooms and none was chosen, or it does
+            not offer the language.
         CaptiondError: The server refused in a way that trying again cannot mend.
     """
     address = Address.parse(url)
     address = replace(address, room=room or address.room, code=code or address.code)
+    address = replace(address, language=language or address.language)
     position = Cursor(address.after if after is None else after)
     trust = (ssl or truststore.SSLContext(PROTOCOL_TLS_CLIENT)) if address.secure else None
     backoff, offline = Backoff(FIRST_RETRY_S, LAST_RETRY_S), False
@@ -121,10 +125,18 @@ async def _receive(
                 with suppress(msgspec.DecodeError):
                     position.corrections = msgspec.json.decode(message, type=_CursorMessage).value
                 continue
-            if isinstance(event, Hello) and event.protocol != VERSION:
-                raise CaptiondError(f"{address.base} speaks protocol {event.protocol}; upgrade captiond.")
+            if isinstance(event, Hello):
+                _check_hello(event, address)
             if position.advance(event):
                 yield event
+
+
+def _check_hello(hello: Hello, address: Address) -> None:
+    if hello.protocol != VERSION:
+        raise CaptiondError(f"{address.base} speaks protocol {hello.protocol}; upgrade captiond.")
+    # A server from before translation does not refuse a language, and does not name its own.
+    if address.language and hello.lecture and not (hello.translations or hello.language):
+        raise UsageError(f"{address.base} offers no translations; leave out the language.")
 
 
 async def _default_room(address: Address, trust: SSLContext | None) -> str:
@@ -148,6 +160,9 @@ def _close_code(error: Exception) -> int | None:
 
 
 def _raise_if_lasting(error: Exception, address: Address) -> None:
+    if address.language and isinstance(error, ConnectionClosed) and error.rcvd and error.rcvd.code == 4400:
+        choices = "".join(filter(str.isprintable, error.rcvd.reason))
+        raise UsageError(f"{address.base} refused the language. {choices}") from None
     if refusal := _REFUSALS.get(_close_code(error) or 0):
         raise CaptiondError(f"{address.base} {refusal}.") from None
     if isinstance(error, InvalidStatus | httpx.HTTPStatusError):

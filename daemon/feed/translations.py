@@ -9,6 +9,7 @@ import msgspec
 
 from captiond.errors import UsageError
 from captiond.protocol import Translation, encode
+from captiond.translations import same_language
 
 # A WebSocket's reason for closing has room for 123 bytes.
 _MAX_REFUSAL = 120
@@ -122,11 +123,6 @@ class FeedTranslations:
         if self._readers[language, backlog] == max(change, 0):
             for watcher in self.watchers:
                 watcher()
-
-
-def same_language(one: str | None, other: str | None) -> bool:
-    """Regions aside."""
-    return bool(one and other and _plain(one).partition("-")[0] == _plain(other).partition("-")[0])
 
 
 def matching(asked: str | None, codes: Sequence[str]) -> str | None:

@@ -1,12 +1,19 @@
-"""Finals in another language, for whatever shows one text only: a document, a terminal or a meeting."""
+"""Finals in another language, for whatever shows one text only, as a document does."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from captiond.protocol import Final, Translation
 
 NOTICE = "This is a machine translation of automatic captions, and may contain errors."
+
+
+def same_language(one: str | None, other: str | None) -> bool:
+    """A region does not count: "de-DE" is "de"."""
+    first, second = (re.split("[-_]", (code or "").strip().lower())[0] for code in (one, other))
+    return bool(first) and first == second
 
 
 def language_of(translations: Iterable[Translation]) -> str | None:
@@ -18,18 +25,12 @@ def translated(finals: Iterable[Final], translations: Iterable[Translation]) -> 
     shown = {final.seq: final for final in finals}
     current = {one.seq: one for one in sorted(translations, key=lambda one: one.revision)}
     for translation in current.values():
-        if translation.text and (sentence := covered(shown, translation)):
+        sentence = [shown[seq] for seq in range(translation.first_seq, translation.seq + 1) if seq in shown]
+        if translation.text and any(final.text for final in sentence):
             shown[sentence[0].seq] = as_final(translation, sentence)
             for final in sentence[1:]:
                 del shown[final.seq]
     return list(shown.values())
-
-
-def covered(finals: Mapping[int, Final], translation: Translation) -> list[Final]:
-    """A sound or a note in the middle of a sentence is no part of it."""
-    within = [finals[seq] for seq in range(translation.first_seq, translation.seq + 1) if seq in finals]
-    sentence = [final for final in within if final.kind == within[-1].kind]
-    return sentence if any(final.text for final in sentence) else []
 
 
 def as_final(translation: Translation, sentence: Sequence[Final]) -> Final:

@@ -13,13 +13,13 @@ def final(seq, text=None, **fields):
     return Final(seq, f"Caption {seq}." if text is None else text, seq, seq + 1, 0.9, (), **fields)
 
 
-def hello(last_seq=0, lecture="first", protocol=1):
+def hello(last_seq=0, lecture="first", protocol=1, **fields):
     current = Lecture(lecture, "", "2026-09-01T09:00:00Z", 1)
-    return Hello(protocol, "main", "session", "listening", last_seq=last_seq, lecture=current)
+    return Hello(protocol, "main", "session", "listening", last_seq=last_seq, lecture=current, **fields)
 
 
 @asynccontextmanager
-async def scripted(*connections, rooms=("main",), **options):
+async def scripted(*connections, rooms=("main",), reason="", **options):
     """Yield (HOST:PORT, requests). Each connection is a list of events, raw texts and a close code."""
     scripts, requests = iter(connections), []
 
@@ -33,7 +33,7 @@ async def scripted(*connections, rooms=("main",), **options):
         requests.append((target.path, dict(parse_qsl(target.query))))
         for step in next(scripts, ()):
             if isinstance(step, int):
-                await socket.close(step)
+                await socket.close(step, reason)
             else:
                 await socket.send(step if isinstance(step, str) else encode(step), text=True)
         await socket.wait_closed()

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from captiond.clients import subscribe, subscription
 from captiond.errors import CaptiondError, UsageError
-from captiond.protocol import Correction, Final, Heartbeat, Hello, Status
+from captiond.protocol import Correction, Final, Heartbeat, Hello, Status, Translation
 from tests.clients.script import final, hello, scripted
 from tests.support.daemon import Daemon
 
@@ -103,6 +103,34 @@ async def test_yields_each_correction_once():
     first = [hello(), final(1), final(2, revision=1), fix, 1001]
     async with scripted(first, [hello(2), fix, Correction(2, "Known.", 1), later, END]) as (address, _):
         assert [event for event in await read(address) if isinstance(event, Correction)] == [fix, later]
+
+
+async def test_yields_each_revision_of_a_translation_once():
+    one, better = Translation(1, "de", "Eins.", 0, 1), Translation(1, "de", "Eins!", 1, 1)
+    greeting, cursor = hello(translations=("de",)), '{"type":"cursor","value":"session.7"}'
+    first = [greeting, final(1), one, cursor, 1001]
+    second = [
+        replace(greeting, last_seq=1),
+        one,
+        better,
+        hello(0, "second", language="en"),
+        final(1),
+        one,
+        END,
+    ]
+    async with scripted(first, second) as (address, requests):
+        events = await read(f"{address}/?language=fr", language="de")
+    assert [event for event in events if isinstance(event, Translation)] == [one, better, one]
+    assert requests[1][1] == {"after": "1", "lecture": "first", "cursor": "session.7", "language": "de"}
+
+
+@pytest.mark.parametrize(
+    ("step", "message"), [(4400, r"choose from de, fr\.$"), (hello(), "no translations")]
+)
+async def test_a_language_that_is_not_offered_is_refused(step, message):
+    async with scripted([step], reason="choose from de, fr.\x1b") as (address, _):
+        with pytest.raises(UsageError, match=message):
+            await read(f"{address}/?language=xx")
 
 
 async def test_leaves_a_connection_that_has_gone_silent(monkeypatch):
