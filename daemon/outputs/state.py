@@ -20,6 +20,7 @@ class SavedMeeting(msgspec.Struct, frozen=True):
     url: str
     service: str
     lapses: float
+    language: str | None = None
 
 
 class _Saved(msgspec.Struct):

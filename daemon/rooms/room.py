@@ -254,8 +254,8 @@ class Room:
                 await self.glossary.add(term)
             case commands.SetInput(name):
                 await self._set_input(name)
-            case commands.AddMeeting(url, service):
-                await self._manager.add_meeting(url, service)
+            case commands.AddMeeting(url, service, language):
+                await self._manager.add_meeting(url, service, language)
             case commands.RemoveMeeting(output):
                 await self._manager.remove_meeting(output)
             case commands.RenewCode():

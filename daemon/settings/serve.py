@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from platformdirs import user_data_path
 
 from captiond.daemon.audio.sources import is_file
-from captiond.daemon.outputs.meetings.links import read_link
+from captiond.daemon.outputs.meetings.links import MeetingSettings, check_meetings
 from captiond.daemon.outputs.mqtt.settings import MqttSettings, merge_layers, nest_flags
 from captiond.daemon.settings.site import ROOM_NAME, TIMETABLE_URL, SiteSettings
 from captiond.daemon.settings.validation import Layer, fields_of, read_toml
@@ -28,6 +28,10 @@ _Code = Annotated[str, Meta(pattern=r"^([A-Za-z0-9][ -]?){6,64}\Z", description=
 _Days = Annotated[float, Meta(ge=0, le=36_500)]
 _Title = Annotated[str, Meta(min_length=1, max_length=200)]
 _Language = Annotated[str, Meta(pattern=r"^[a-z]{2,3}-[A-Za-z]{2,4}\Z", description='like "en-US"')]
+_Meetings = Annotated[
+    tuple[str | MeetingSettings, ...],
+    Meta(description='a list of links, each in quotes or like {url = "LINK", language = "de"}'),
+]
 _Spoken = Annotated[
     str,
     Meta(
@@ -45,7 +49,7 @@ class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     speaker: tuple[str, ...] = ()
     glossary: Path | None = None
     code: _Code | None = None
-    meetings: tuple[str, ...] = ()
+    meetings: _Meetings = ()
     meeting_language: _Language | None = None
     language: _Spoken | None = None
     location: str | tuple[str, ...] = ()
@@ -179,12 +183,9 @@ def _rooms(
         )
     if len(rooms) > 1 and written.get("meetings"):
         raise UsageError("Every room would speak in these `meetings`; move them into a [rooms.NAME] table.")
+    offered = (written | given).get("translate", ())
     for name, room in rooms.items():
-        for number, link in enumerate(room.meetings, 1):
-            try:
-                read_link(link)
-            except UsageError as error:
-                raise UsageError(f"Entry {number} of room {name}'s `meetings`: {error}") from None
+        check_meetings(name, room.meetings, offered.split(",") if isinstance(offered, str) else offered)
     return rooms
 
 

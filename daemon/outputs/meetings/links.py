@@ -1,8 +1,12 @@
 """Telling from a pasted link which service it is for. No message here repeats the link: it is a secret."""
 
+from collections.abc import Iterable, Sequence
 from urllib.parse import SplitResult, parse_qs, urlsplit
 
+from msgspec import Struct
+
 from captiond.daemon.addresses import is_loopback
+from captiond.daemon.feed.translations import matching
 from captiond.daemon.outputs.meetings.meeting import Meeting
 from captiond.daemon.outputs.meetings.teams import Teams
 from captiond.daemon.outputs.meetings.youtube import YouTube
@@ -16,6 +20,28 @@ _WHERE = (
     "Paste Zoom's API token for captioning, Teams' CART link, or YouTube's captions ingestion URL; "
     "the link for joining will not do."
 )
+
+
+class MeetingSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """An entry of `meetings` that is more than a link. `language` is one of `translate`."""
+
+    url: str
+    language: str | None = None
+
+
+def as_settings(entry: str | MeetingSettings) -> MeetingSettings:
+    return MeetingSettings(entry) if isinstance(entry, str) else entry
+
+
+def check_meetings(room: str, entries: Iterable[str | MeetingSettings], offered: Sequence[str]) -> None:
+    for number, meeting in enumerate(map(as_settings, entries), 1):
+        try:
+            read_link(meeting.url)
+            if meeting.language and not matching(meeting.language, offered):
+                choices = f"one of {', '.join(offered)}" if offered else "none"
+                raise UsageError(f"Its language is not in `translate`. Add it there, or choose {choices}.")
+        except UsageError as error:
+            raise UsageError(f"Entry {number} of room {room}'s `meetings`: {error}") from None
 
 
 def read_link(text: str, service: str | None = None) -> tuple[type[Meeting], str]:

@@ -10,18 +10,17 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from captiond.backoff import Backoff
 from captiond.daemon.http_client import http_client
+from captiond.daemon.outputs.meetings.posts import CaptionPost, Turn, Turns, corrected
 from captiond.daemon.outputs.state import OutputState
 from captiond.daemon.outputs.types import OutputRoom, OutputStatus
 from captiond.daemon.threads import in_thread
-from captiond.lines import pieces, wrap
-from captiond.protocol import Correction, Event, Final, Status
+from captiond.live_translation import LiveTranslation
+from captiond.protocol import Correction, Event, Final, Lecture, Status
 
 if TYPE_CHECKING:
     import httpx
@@ -37,21 +36,6 @@ TIMEOUT_S = 4.0
 _FIRST_RETRY_S, _LAST_RETRY_S = 0.4, 2.0
 _FAREWELL_S = 0.3
 _MAX_ANSWER_BYTES = 4096
-
-
-@dataclass(eq=False)
-class CaptionPost:
-    """One line of a caption, and the text `before` it there.
-
-    `spoken` is a Unix time, and `stale_at` a monotonic one. `number` is kept on a retry.
-    """
-
-    seq: int
-    before: str
-    text: str
-    spoken: float
-    stale_at: float
-    number: int | None = None
 
 
 class PostError(Exception):
@@ -77,9 +61,12 @@ class Meeting(ABC):
     hopeless: ClassVar[tuple[int, ...]] = ()
 
     def __init__(
-        self, url: str, language: str | None, room: OutputRoom, memory: OutputState, *, removable: bool
+        self, url: str, translation: str | None, room: OutputRoom, memory: OutputState, *, removable: bool
     ) -> None:
-        self.url, self.language = url, language
+        """`translation` is the language that the meeting is to read, if not the spoken one."""
+        self.url, self.translation = url, translation
+        # What the service is told is spoken, if not the room's language.
+        self.language: str | None = None
         self.label = self.service
         self._room, self._memory = room, memory
         self._id, self._removable = meeting_id(url), removable
@@ -91,6 +78,13 @@ class Meeting(ABC):
         self._leaving = False
         self._in_flight: CaptionPost | None = None
         self._late_correction: Correction | None = None
+        self._captions = LiveTranslation(translation, self._take)
+        self._turns, self._posted_turn = Turns(), Turn()
+        self._lecture = room.feed.lecture.id if room.feed.lecture else None
+        # When the lecture began, as a Unix time.
+        self._origin = 0.0
+        # The last final before the latest pause, and when that goes stale.
+        self._paused = (0, 0.0)
 
     @abstractmethod
     def request(self, line: CaptionPost) -> tuple[str, str]:
@@ -102,7 +96,8 @@ class Meeting(ABC):
 
     @property
     def status(self) -> OutputStatus:
-        shown = partial(OutputStatus, self._id, self.kind, self.label, removable=self._removable)
+        label = f"{self.label} ({self.translation})" if self.translation else self.label
+        shown = partial(OutputStatus, self._id, self.kind, label, removable=self._removable)
         dropped = f" Lines dropped: {self._dropped}." if self._dropped else ""
         if self._trouble:
             return shown("failed" if self._trouble.hopeless else "retrying", f"{self._trouble}{dropped}")
@@ -113,25 +108,24 @@ class Meeting(ABC):
     def send(self, event: Event) -> None:
         match event:
             case Final():
-                spoken = time.time() - self._room.delay_s - (event.end - event.start)
-                lines = self._lines(
-                    CaptionPost(event.seq, "", event.text, spoken, time.monotonic() + FRESH_S)
-                )
-                self._dropped += max(0, len(self._queue) + len(lines) - MAX_QUEUED)
-                self._queue.extend(lines)
-                self._work.set()
-            case Correction():
-                self._correct(event)
+                self._origin = time.time() - self._room.delay_s - event.end
             case Status("paused"):
+                self._paused = (self._room.feed.last_seq, time.monotonic() + PAUSE_GRACE_S)
                 for line in self._queue:
-                    line.stale_at = min(line.stale_at, time.monotonic() + PAUSE_GRACE_S)
+                    line.stale_at = min(line.stale_at, self._paused[1])
+            case Lecture() if event.id != self._lecture:
+                self._lecture, self._turns = event.id, Turns()
+                self._captions.clear()  # The lecture may have been deleted.
+        self._captions.send(event)
 
     async def run(self) -> None:
         self._leaving = False
         posting = asyncio.create_task(self._post_all())
         try:
-            await asyncio.shield(posting)
+            with self._room.feed.translations.reading(self.translation, backlog=False):
+                await asyncio.shield(posting)
         finally:
+            self._captions.flush()
             self._leaving = True
             self._work.set()
             if self._room.feed.status.state == "offline":  # One that was removed gets nothing more.
@@ -163,12 +157,18 @@ class Meeting(ABC):
             raise PostError(reason, hopeless=code in self.hopeless)
         return answer
 
-    def _lines(self, caption: CaptionPost) -> list[CaptionPost]:
-        lines, before = [], caption.before
-        for part in wrap(" ".join(caption.text.split()), self.line_length):
-            lines.append(replace(caption, before=before, text=part.rstrip(), number=None))
-            before += part
-        return lines
+    def _take(self, event: Final | Correction) -> None:
+        if isinstance(event, Final):
+            paused_seq, paused_stale_at = self._paused
+            stale_at = paused_stale_at if event.seq <= paused_seq else time.monotonic() + FRESH_S
+            spoken, turn = self._origin + event.start, self._turns.of(event)
+            lines = CaptionPost(event.seq, "", event.text, turn, spoken, stale_at).in_lines(self.line_length)
+            self._dropped += max(0, len(self._queue) + len(lines) - MAX_QUEUED)
+            self._queue.extend(lines)
+            self._work.set()
+        # A model may move a word to or from a caption that the meeting has, which would double or lose it.
+        elif event.by != "model":
+            self._correct(event)
 
     def _correct(self, correction: Correction) -> None:
         """No service can take text back, but what is still waiting can be put right."""
@@ -176,13 +176,8 @@ class Meeting(ABC):
         if self._in_flight in waiting:  # Whether the meeting has that line is not yet known.
             self._late_correction = correction
         elif waiting:
-            first, last, lines = waiting[0], waiting[-1], list(self._queue)
-            text = " ".join(correction.text.split())
-            rest = _unsent_part(last.before + last.text, first.before, text)
-            at = lines.index(first)
-            lines[at : at + len(waiting)] = self._lines(
-                replace(first, before=text.removesuffix(rest), text=rest)
-            )
+            lines, at = list(self._queue), self._queue.index(waiting[0])
+            lines[at : at + len(waiting)] = corrected(waiting, correction.text).in_lines(self.line_length)
             self._queue = deque(lines, MAX_QUEUED)
 
     async def _post_all(self) -> None:
@@ -215,11 +210,13 @@ class Meeting(ABC):
             return
         if line.number is None:
             line.number = posted[self._id] = posted.get(self._id, 0) + 1
+            line.label = line.turn.label if line.turn and line.turn != self._posted_turn else ""
             line.stale_at = min(line.stale_at, time.monotonic() + self.retry_s)
             self._memory.save()
         self._in_flight = line
         try:
             await self.ask(client, *self.request(line))
+            self._posted_turn = line.turn or self._posted_turn
             with suppress(ValueError):  # It was pushed out meanwhile.
                 self._queue.remove(line)
         finally:
@@ -230,17 +227,6 @@ class Meeting(ABC):
         if self._trouble:
             log.info("Room %s: %s takes captions again.", self._room.feed.room, self.label)
         self._trouble, self._delivered = None, True
-
-
-def _unsent_part(old: str, sent: str, new: str) -> str:
-    """Return what follows, in the corrected text, the words that answer to the `sent` start of the old."""
-    old_words, new_words = (pieces(text, len(text) * 2) for text in (old, new))
-    boundary = len(pieces(sent, len(sent) * 2))
-    matcher = SequenceMatcher(a=[*map(str.strip, old_words)], b=[*map(str.strip, new_words)], autojunk=False)
-    for _, start, end, new_start, new_end in matcher.get_opcodes():
-        if boundary < end or boundary == start:
-            return "".join(new_words[min(new_start + boundary - start, new_end) :])
-    return ""
 
 
 def with_query(url: str, **added: object) -> str:

@@ -2,7 +2,8 @@
 
 from typing import ClassVar
 
-from captiond.daemon.outputs.meetings.meeting import CaptionPost, Meeting
+from captiond.daemon.outputs.meetings.meeting import Meeting
+from captiond.daemon.outputs.meetings.posts import CaptionPost
 
 
 class Teams(Meeting):

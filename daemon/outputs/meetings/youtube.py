@@ -4,7 +4,8 @@ import re
 from datetime import UTC, datetime
 from typing import ClassVar
 
-from captiond.daemon.outputs.meetings.meeting import CaptionPost, Meeting, with_query
+from captiond.daemon.outputs.meetings.meeting import Meeting, with_query
+from captiond.daemon.outputs.meetings.posts import CaptionPost
 
 
 class YouTube(Meeting):

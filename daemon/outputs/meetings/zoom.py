@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from captiond.daemon.outputs.meetings.meeting import CaptionPost, Meeting, PostError, with_query
+from captiond.daemon.outputs.meetings.meeting import Meeting, PostError, with_query
+from captiond.daemon.outputs.meetings.posts import CaptionPost
+from captiond.translations import same_language
 
 if TYPE_CHECKING:
     import httpx
@@ -21,7 +23,10 @@ class Zoom(Meeting):
     }
 
     def request(self, line: CaptionPost) -> tuple[str, str]:
-        language = self.language or _with_country(self._room.feed.language or "en")
+        if self.translation and not same_language(self.translation, self.language):
+            language = _with_country(self.translation)
+        else:
+            language = self.language or _with_country(self._room.feed.language or "en")
         # Zoom runs one post into the next, unless it ends in a line break.
         return with_query(self.url, seq=line.number, lang=language), f"{line.text}\n"
 

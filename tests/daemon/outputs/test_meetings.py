@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import pytest
 import trustme
 
+from captiond import live_translation
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.outputs import manager
 from captiond.daemon.outputs.meetings import meeting
@@ -21,7 +22,7 @@ from captiond.daemon.outputs.meetings.zoom import Zoom
 from captiond.daemon.outputs.types import OutputSupervisor
 from captiond.daemon.settings.serve import load_settings
 from captiond.errors import UsageError
-from captiond.protocol import Correction, Final, Status
+from captiond.protocol import Correction, Final, Lecture, Status, Translation
 from tests.daemon.outputs.services import SECRET, Service
 from tests.support.daemon import Daemon, until
 
@@ -78,11 +79,12 @@ async def test_three_services_through_a_pause_and_a_crash(tmp_path, settings_fil
 
 
 @asynccontextmanager
-async def sending_to(folder, *services):
+async def sending_to(folder, *services, offered=("de", "fr")):
     """A room with no daemon around it."""
     feed = Feed("main")
     room = SimpleNamespace(feed=feed, delay_s=0.0, outputs=OutputSupervisor(feed))
-    room.say = lambda text: feed.publish(Final(feed.last_seq + 1, text, 0.0, 1.0, 1.0, ()))
+    feed.translations.available = offered
+    room.say = lambda text, **more: feed.publish(Final(feed.last_seq + 1, text, 0.0, 1.0, 1.0, (), **more))
     room.shows = lambda state: room.outputs.statuses[0].state == state and room.outputs.statuses[0].detail
     room.manager = manager.OutputManager(room, room.outputs, folder / "main.json")
     await room.manager.configure(None, [service.url for service in services], "en-US")
@@ -182,6 +184,84 @@ async def test_a_correction_does_not_repeat_the_lines_that_a_meeting_has(tmp_pat
             teams.limit = None
             await until(lambda: teams.texts[-1] == "end")
     assert " ".join(teams.texts).split() == [*WORDS[:12], *rest, "end"]
+
+
+async def test_a_second_pass_doubles_no_word(tmp_path):
+    with Service("teams") as teams:
+        teams.limit = 1
+        async with sending_to(tmp_path, teams) as room:
+            room.say("Heat flows. It")
+            room.say("never climbs.")
+            await until(lambda: room.shows("retrying"))
+            room.feed.publish(Correction(1, "Heat flows.", 1, "model"))
+            room.feed.publish(Correction(2, "It never climbs.", 1, "model"))
+            teams.limit = None
+            room.say("end")
+            await until(lambda: teams.texts[-1] == "end")
+    assert teams.texts == ["Heat flows. It", "never climbs.", "end"]
+
+
+async def test_each_turn_that_arrives_is_labelled_even_if_its_start_does_not(tmp_path):
+    name = "A<br>" + "d" * 55
+    with Service("teams") as teams, Service("youtube") as youtube:
+        async with sending_to(tmp_path, teams, youtube) as room:
+            room.say("Withdrawn.", speaker="Bo")
+            room.say("Why?", speaker="Bo")
+            room.feed.publish(Correction(1, "", 1))
+            room.say("[laughter]", kind="sound")
+            room.say("Tell me.", speaker="Bo")
+            room.say(" ".join(WORDS[:8]), speaker=name)
+            room.say("end", turn=True)
+            await until(lambda: teams.texts[-1:] == youtube.texts[-1:] == [">> end"])
+    long = [f"{name}: {' '.join(WORDS[:5])}", " ".join(WORDS[5:8])]
+    assert teams.texts == ["Bo: Why?", "[laughter]", "Tell me.", *long, ">> end"]
+    assert youtube.texts == [text.replace("<br>", "< br>") for text in teams.texts]
+
+
+async def test_a_meeting_reads_a_translation_while_it_lasts(tmp_path, monkeypatch):
+    with Service("zoom") as zoom, Service("teams") as plain:
+        async with sending_to(tmp_path, plain) as room:
+            with pytest.raises(UsageError, match="choose from de, fr"):
+                await room.manager.add_meeting(zoom.url, None, "xx")
+            for language in ("fr", "DE"):
+                await room.manager.add_meeting(zoom.url, None, language)
+            await until(lambda: room.feed.translations.is_read("de"))
+            assert not room.feed.translations.is_read("fr")
+            assert [status.label for status in room.outputs.statuses] == ["Teams", "Zoom (de)"]
+            room.say("Heat", speaker="Ada")
+            room.say("flows.", speaker="Ada")
+            room.feed.publish(Translation(2, "fr", "Non.", 0, 1))
+            room.feed.publish(Translation(2, "de", "Wärme fließt.", 0, 1))
+            await until(lambda: zoom.texts)
+            room.feed.publish(Translation(2, "de", "Wärme strömt.", 1, 1))
+            room.say("Deleted.")
+            room.feed.publish(Lecture("next", "", "2026-09-01T09:00:00Z", 4))
+            monkeypatch.setattr(live_translation, "PATIENCE_S", 0.01)
+            room.say("Untranslated.")
+            await until(lambda: zoom.texts[-1:] == plain.texts[-1:] == ["Untranslated."])
+        assert not room.feed.translations.is_read("de")
+        for offered, label in [(("de",), "Zoom (de)"), ((), "Zoom")]:  # It starts again.
+            async with sending_to(tmp_path, offered=offered) as room:
+                assert [status.label for status in room.outputs.statuses] == [label]
+    assert zoom.texts == ["Ada: Wärme fließt.", "Untranslated."]
+    assert plain.texts[:2] == ["Ada: Heat", "flows."]
+    assert zoom.taken[0].lang == ["de-DE"]
+
+
+async def test_the_settings_give_a_meeting_a_language_that_is_on_offer(tmp_path, settings_file):
+    with Service("teams") as teams:
+        entry = f"meetings = [{{url = '{teams.url}', language = 'fr'}}]"
+        for text, message in [
+            (f"translate = 'de,es'\n{entry}", "one of de, es"),
+            (entry.replace("language", "lang"), "must be a list of links"),
+        ]:
+            with pytest.raises(UsageError, match=message) as raised:
+                load_settings(settings_file(text)[1])
+            assert SECRET not in str(raised.value)
+        settings = load_settings(settings_file(f"translate = ['de', 'fr']\n{entry}")[1])
+        async with sending_to(tmp_path) as room:
+            await room.manager.configure(None, settings.rooms["main"].meetings, None)
+            assert [status.label for status in room.outputs.statuses] == ["Teams (fr)"]
 
 
 async def test_meetings_of_one_service_are_told_apart(tmp_path):
