@@ -25,8 +25,10 @@ _MARGIN = sample_count(0.2)
 class Finals(Iterator[Final]):
     """A final for each sentence of a recording."""
 
-    def __init__(self, setup: SearchSetup, audio: Iterable[Floats]) -> None:
-        self._detector = LanguageDetector(setup.language)
+    def __init__(
+        self, setup: SearchSetup, audio: Iterable[Floats], detector: LanguageDetector | None = None
+    ) -> None:
+        self._detector = detector or LanguageDetector(setup.language)
         words = self._read(setup, audio)
         self._sentences = enumerate(split_sentences(words, SentenceConfig(), Casing(setup.model.alphabet)), 1)
 
@@ -45,9 +47,11 @@ class Finals(Iterator[Final]):
 class TranslatedFinals(Finals):
     """The sentences are found in the spoken language, and each is then heard again, for its English."""
 
-    def __init__(self, setup: SearchSetup, audio: Iterable[Floats]) -> None:
+    def __init__(
+        self, setup: SearchSetup, audio: Iterable[Floats], detector: LanguageDetector | None = None
+    ) -> None:
         self._model, self._said = as_translator(setup.model), AudioRing(_KEPT)
-        super().__init__(setup, audio)
+        super().__init__(setup, audio, detector)
 
     def __next__(self) -> Final:
         final, spoken = super().__next__(), self._detector.language or "en"

@@ -120,6 +120,10 @@ class RoomStream(Stream):
         self._detector = LanguageDetector(self._setup.language)
         return self._end_segment()
 
+    def share_language(self, other: "RoomStream") -> None:
+        """From the next segment on, detect the language together with another stream of the same room."""
+        self._detector = other._detector
+
     def align_steps(self, sample: int | None) -> None:
         """Name a sample that was heard at the same instant as the one that the other rooms name.
 

@@ -36,12 +36,17 @@ class Word(Struct, frozen=True):
     confidence: float
 
 
-class Partial(Struct, frozen=True, tag="partial"):
-    """The text after the last final. The words in its first `stable` characters will not change."""
+class Partial(Struct, frozen=True, tag="partial", omit_defaults=True):
+    """The text after the last final. The words in its first `stable` characters will not change.
+
+    Where microphones have names, `speaker` and `turn` are those that its final will have.
+    """
 
     seq: int
     text: str
     stable: int
+    speaker: str | None = None
+    turn: bool = False
 
 
 class Final(Struct, frozen=True, tag="final"):
