@@ -8,9 +8,10 @@ import av
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from captiond.formats import render
-from captiond.protocol import Final, Word, decode
+from captiond.protocol import Correction, Final, Word, decode
 
 
 def final(text, start=0.0, step=0.3, timed=True):
@@ -108,3 +109,71 @@ def test_cues_are_readable_in_order_and_lose_nothing(drawn):
     assert all(before[1] <= after[0] for before, after in itertools.pairwise(found))
     written = "".join(line for _, _, lines in found for line in lines)
     assert written.replace(" ", "") == "".join(each.text for each in finals).replace(" ", "")
+
+
+def spoken(text, start, speaker=None, **fields):
+    return replace(final(text, start), speaker=speaker, **fields)
+
+
+SEMINAR = [
+    spoken("Any questions?", 0, "Ada", turn=True),
+    replace(final("[laughter]", 2, timed=False), kind="sound", sound="laughter", end=60),
+    spoken("Go on.", 10, "Ada"),
+    spoken("", 12, turn=True, revision=1),
+    spoken("Why?", 14),
+    spoken("Yes, why?", 16, turn=True),
+]
+
+
+def test_a_label_marks_each_change_of_speaker():
+    lines = ["Ada: Any questions?", "[laughter]", "Go on.", ">> Why?", ">> Yes, why?"]
+    assert "".join(render(SEMINAR, "txt")).splitlines() == lines
+    subtitles = cues(SEMINAR, "srt")
+    assert [line for _, _, (line,) in subtitles] == lines
+    assert [start for start, _, _ in subtitles] == [0, 2, 10, 14, 16] and subtitles[1][1] == 9
+    assert [line for _, _, (line,) in cues(SEMINAR, "vtt")][:4] == [
+        "<v Ada>Ada: Any questions?",
+        "[laughter]",
+        "<v Ada>Go on.",
+        "&gt;&gt; Why?",
+    ]
+
+
+@pytest.mark.parametrize("format", ["srt", "vtt"])
+@pytest.mark.parametrize("name", ["<b>R&amp;D</b>", "x--", "a --> b", "{y:i}", "two\n\nlines"])
+def test_ffmpeg_reads_a_name_as_text(name, format):
+    document = "".join(render([spoken("Hello.", 1, name)], format))
+    assert document.count("-->") == 1
+    with av.open(io.BytesIO(document.encode()), format="srt" if format == "srt" else "webvtt") as file:
+        (cue,) = [cue for packet in file.demux() if packet.size for cue in packet.decode()]
+    shown = cue.ass.decode().split(",", 8)[8].replace("\u2060", "").replace("\\{{}", "{")
+    assert shown == f"{' '.join(name.split())}: Hello."
+
+
+def test_two_who_speak_at_once_are_both_on_screen_long_enough_to_read():
+    finals = [
+        spoken("But surely that cannot be so.", 0.2, "Bo"),
+        spoken("Heat flows from hot to cold.", 0, "Ada"),
+    ]
+    first, second = cues(finals, "srt")
+    assert [lines[0][:3] for _, _, lines in (first, second)] == ["Ada", "Bo:"]
+    assert first[1] <= second[0] and min(end - start for start, end, _ in (first, second)) > 1.5
+
+
+def test_a_models_correction_keeps_the_times_of_its_words():
+    heard = final("a " * 20, step=0.5)
+    words = tuple(
+        Word("entropy", start, start + 0.2, 1.0)
+        for start in (0, 1, 1.2, 1.4, 1.6, 1.8, 8, 8.2, 8.4, 8.6, 8.8, 9)
+    )
+    text = " ".join(word.text for word in words)
+    assert [cue[:2] for cue in cues([Correction(1, text, 1, "model", words).apply(heard)], "srt")] == [
+        (0, 2),
+        (8, 9.2),
+    ]
+
+
+def test_json_has_the_first_releases_fields_until_another_is_set():
+    first = ["type", "seq", "text", "start", "end", "confidence", "words", "kind", "revision"]
+    plain, named, sound = json.loads("".join(render([final("One."), *SEMINAR[:2]], "json")))["finals"]
+    assert (list(plain), list(named), list(sound)) == (first, [*first, "speaker", "turn"], [*first, "sound"])

@@ -20,7 +20,8 @@ Format = Literal["txt", "srt", "vtt", "json"]
 _LINE = 42
 _LONGEST_CUE_S = 7.0
 _SHORTEST_CUE_S = 1.0
-# When two speak at once, their cues take turns: each stays until it is read, or the next is too late.
+# When two speak at once, their cues take turns: each stays until it is read, at this speed,
+# or at up to twice that if the next would be too late.
 _LETTERS_PER_S = 20
 _LATEST_CUE_S = 5.0
 # Microphones finish their captions in any order, but never this far out of it.
@@ -222,7 +223,8 @@ def _one_at_a_time(cues: Iterable[_Cue]) -> Iterator[_Cue]:
             # Typed notes may share an instant with speech, and each still needs a moment on screen.
             start = max(cue.start, held.start + _SHORTEST_CUE_S / 2)
             if held.may_overlap or cue.may_overlap:
-                start = max(start, min(held.start + held_for_s, cue.start + _LATEST_CUE_S))
+                read_at = min(held.start + held_for_s, cue.start + _LATEST_CUE_S)
+                start = max(start, read_at, held.start + held_for_s / 2)
                 cue = replace(cue, end=max(cue.end, start + reading_s))
             yield replace(held, end=min(held.end, start))
             cue = replace(cue, start=start)
