@@ -207,6 +207,8 @@ class Transcript:
                 revised.append(final)
             elif shown.corrected_by_person:
                 raise UsageError("Someone else has just changed this lecture. Check it, and try again.")
+            elif final.by == "model":  # The person changed only its speaker.
+                revised.append(replace(shown, revision=shown.revision + 1, speaker=final.speaker))
             else:
                 revised.append(replace(final, revision=shown.revision + 1, speaker=shown.speaker))
         await self._revise(revised)
