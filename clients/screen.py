@@ -121,8 +121,13 @@ class Screen:
         for text in texts:
             text.stylize("dim")
         if partial := self._partial:
-            texts.append(Text(harmless(partial.text)))
-            texts[-1].stylize("dim", partial.stable)
+            # With its label, so that the words stay where they are when it is finished.
+            unfinished = Final(
+                partial.seq, partial.text, 0, 0, 0, (), speaker=partial.speaker, turn=partial.turn
+            )
+            named = partial.speaker or partial.turn
+            texts.append(_caption(unfinished, speakers if named else SpeakerChanges()))
+            texts[-1].stylize("dim", len(texts[-1]) - len(partial.text) + partial.stable)
         return [line for text in texts for line in _wrapped(text, width)] or [Text()]
 
 

@@ -20,7 +20,6 @@ body { font: 1.125rem/1.6 system-ui, sans-serif; max-width: 42rem; margin: 0 aut
   overflow-wrap: anywhere }
 time { font-size: .875em; font-weight: bold; font-variant-numeric: tabular-nums; margin-inline-end: .5em }
 .mark, .notice { font-style: italic }
-.label { font-weight: bold }
 .note { border-inline-start: .25rem solid; padding-inline-start: .75rem }
 nav a { display: inline-block; padding-block: .25rem }
 @media print { nav { display: none } section + section { break-before: page } }
@@ -92,10 +91,15 @@ def _html_body(document: Document) -> Iterator[str]:
         for one in section.paragraphs:
             language = f' lang="{escape(one.language)}"' if one.language else ""
             time = f'<time datetime="PT{int(one.start)}S">{one.clock}</time>'
-            label = f'<bdi class="label">{escape(one.label.rstrip())}</bdi> ' if one.label else ""
-            text = f"{label}<span{language}>{escape(one.text)}</span>"
+            text = f"{_html_label(one.label)}<span{language}>{escape(one.text)}</span>"
             yield f'<p class="{one.kind}" dir="{_direction(one)}">{time} {text}</p>'
         yield "</section>"
+
+
+def _html_label(label: str) -> str:
+    """A name keeps its own direction, and the colon takes the paragraph's."""
+    name = label.removesuffix(": ")
+    return label and f"<strong><bdi>{escape(name)}</bdi>{label[len(name) :]}</strong>"
 
 
 def as_docx(document: Document) -> bytes:

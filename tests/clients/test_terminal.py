@@ -167,6 +167,8 @@ async def test_a_screen_dims_only_the_tentative_words():
     screen = await drawn(hello(), Partial(1, "the second law", 10), terminal=True)
     assert "the second\x1b[2m law\x1b[0m" in screen
     assert "[Live]" in screen
+    screen = await drawn(Partial(1, "the second law", 10, speaker="Ada"), terminal=True)
+    assert "\x1b[1mAda: \x1b[0mthe second\x1b[2m law\x1b[0m" in screen
 
 
 @pytest.mark.parametrize("terminal", [True, False])
