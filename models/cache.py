@@ -1,4 +1,4 @@
-"""The speech models on this computer: their downloads and their conversions."""
+"""The models on this computer: their downloads and their conversions."""
 
 import shutil
 from collections import Counter
@@ -14,10 +14,12 @@ from captiond.models import parakeet
 from captiond.models.backends.onnx.conversions import list_conversions, remove_conversions
 from captiond.models.checkpoint import Checkpoint
 from captiond.models.download import cache_root, find_snapshot, repository_folder
+from captiond.models.published import T5_SMALL
 from captiond.models.resources import folder_bytes
 
 # Stands for the conversions that this version of captiond cannot use.
 OUTDATED = "outdated"
+_MODEL_TYPES = ("wav2vec2", "whisper", "marian")
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,13 @@ def _downloads() -> Iterator[tuple[str, bool]]:
             folder.name.removeprefix("models--").replace("--", "/"),
             [*folder.glob("snapshots/*")],
         )
-        if any(_is_speech_model(name, snapshot) for snapshot in snapshots):
+        if any(_is_ours(name, snapshot) for snapshot in snapshots):
             yield name, any(find_snapshot(name, snapshot.name) for snapshot in snapshots)
 
 
-def _is_speech_model(name: str, folder: Path) -> bool:
+def _is_ours(name: str, folder: Path) -> bool:
     with suppress(ModelError):
         config = Checkpoint(name, folder).config
-        return config.get("model_type") in ("wav2vec2", "whisper") or parakeet.recognises(config)
+        # Other programs keep T5 models for much besides translation.
+        return name == T5_SMALL or config.get("model_type") in _MODEL_TYPES or parakeet.recognises(config)
     return False

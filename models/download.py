@@ -17,6 +17,7 @@ from huggingface_hub import (
     HfFileMetadata,
     constants,
     get_hf_file_metadata,
+    get_repo_discussions,
     get_session,
     hf_hub_download,
     hf_hub_url,
@@ -24,6 +25,7 @@ from huggingface_hub import (
     snapshot_download,
 )
 from huggingface_hub.errors import HFValidationError
+from huggingface_hub.hf_api import RepoSibling
 from huggingface_hub.utils import (  # type: ignore[attr-defined]
     build_hf_headers,
     disable_progress_bars,
@@ -39,10 +41,13 @@ from captiond.progress import progress, say
 
 _WEIGHTS = ["model.safetensors", "model-*.safetensors"]
 _SETTINGS = ["config.json", "generation_config.json", "preprocessor_config.json", "processor_config.json"]
+_OPTIONAL = "tokenizer_config.json"
 _DIGEST = re.compile(r"[0-9a-f]{40}|(?P<sha256>[0-9a-f]{64})")
 _ANSWER_WITHIN_S = 5
 _PAUSES_S = (1, 2)  # between attempts that fetch nothing
 _KEEP_PARTS_S = 14 * 86_400
+# This publisher has mostly pickles. The hub's own account offers safetensors of them, in pull requests.
+_CONVERTED_PUBLISHER, _CONVERTER = "Helsinki-NLP/", "SFconvertbot"
 
 
 def cache_root() -> Path:
@@ -64,9 +69,20 @@ def find_snapshot(hub_id: str, revision: str | None) -> Path | None:
         vocabulary = _vocabulary_files(checkpoint)
         find([*_SETTINGS, *_WEIGHTS, *vocabulary])
         # The client knows what is missing only from a snapshot, not from files fetched one by one.
-        if checkpoint.weight_files and all(map(checkpoint.has, vocabulary[:1])):
+        if checkpoint.weight_files and all(map(checkpoint.has, set(vocabulary) - {_OPTIONAL})):
             return checkpoint.folder
     return None
+
+
+def find_conversion(hub_id: str) -> Path | None:
+    """The cached folder of a pull request that was fetched in place of the main branch."""
+    if not hub_id.startswith(_CONVERTED_PUBLISHER):
+        return None
+    folders = (
+        find_snapshot(hub_id, f"refs/pr/{ref.name}")
+        for ref in repository_folder(hub_id).glob("refs/refs/pr/*")
+    )
+    return next(filter(None, folders), None)
 
 
 def download(hub_id: str, revision: str | None) -> Path:
@@ -97,10 +113,12 @@ def remove_abandoned_parts() -> None:
 
 
 def _vocabulary_files(checkpoint: Checkpoint) -> list[str]:
-    """The first is essential. The mlx-community layouts keep their vocabulary in config.json."""
+    """The mlx-community layouts keep their vocabulary in config.json."""
     kind = checkpoint.config.get("model_type")
     if kind == "wav2vec2":
-        return ["vocab.json", "tokenizer_config.json"]
+        return ["vocab.json", _OPTIONAL]
+    if kind == "marian":
+        return ["vocab.json", "source.spm", "target.spm", _OPTIONAL]
     return [] if kind in (None, "nemotron_asr") else ["tokenizer.json"]
 
 
@@ -108,6 +126,8 @@ def _download_once(hub_id: str, revision: str | None) -> Path:
     with progress(f"Looking for {hub_id}", announced=False), disable_progress_bars():
         # The client retries for minutes, so first make sure that there is something to fetch.
         listing = model_info(hub_id, revision=revision, timeout=_ANSWER_WITHIN_S)
+        if revision is None and (revision := _conversion(hub_id, listing.siblings or [])):
+            listing = model_info(hub_id, revision=revision, timeout=_ANSWER_WITHIN_S)
         weights = {
             url: get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
             for name in _weight_names(hub_id, [each.rfilename for each in listing.siblings or ()])
@@ -122,6 +142,17 @@ def _download_once(hub_id: str, revision: str | None) -> Path:
                     advance(done + count, total)
                 done += file.size or 0
             return Path(snapshot_download(hub_id, revision=revision, allow_patterns=files))
+
+
+def _conversion(hub_id: str, files: list[RepoSibling]) -> str | None:
+    """The newest conversion to safetensors, if the main branch needs one."""
+    if not hub_id.startswith(_CONVERTED_PUBLISHER) or any(file.rfilename == _WEIGHTS[0] for file in files):
+        return None
+    offers = get_repo_discussions(
+        hub_id, author=_CONVERTER, discussion_type="pull_request", discussion_status="open"
+    )
+    numbers = [offer.num for offer in offers if offer.author == _CONVERTER]  # A mirror may ignore the filter.
+    return f"refs/pr/{max(numbers)}" if numbers else None
 
 
 def _weight_names(hub_id: str, listed: list[str]) -> list[str]:

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from captiond.errors import ModelError
 from captiond.models.checkpoint import Checkpoint, nemo_archive_error
+from captiond.models.faults import TransientError
 from captiond.models.published import REVISIONS
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w.-]*(?:/\w[\w.-]*)*))?")
 
 
-def open_checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
+def open_checkpoint(name: str | os.PathLike[str], *, fetch: bool = True) -> Checkpoint:
     """A cached model is used as it is, so a start needs no network and never changes the model."""
     name = os.fspath(name)
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - Path.expanduser raises for an unknown user.
@@ -26,8 +27,9 @@ def open_checkpoint(name: str | os.PathLike[str]) -> Checkpoint:
 
     hub_id, revision = split_name(name)
     remove_abandoned_parts()
-    folder = cached_folder(name) or download(hub_id, revision or REVISIONS.get(hub_id))
-    return Checkpoint(name, folder, hub_id)
+    if (folder := cached_folder(name)) is None and not fetch:
+        raise TransientError(f"model {name} is not on this computer; fetch it with `captiond models fetch`")
+    return Checkpoint(name, folder or download(hub_id, revision or REVISIONS.get(hub_id)), hub_id)
 
 
 def split_name(name: str) -> tuple[str, str | None]:
@@ -43,12 +45,13 @@ def cached_folder(name: str) -> Path | None:
     Where no revision is asked for, a copy of the main branch will do: it may be all that a room with no
     network has.
     """
-    from captiond.models.download import find_snapshot
+    from captiond.models.download import find_conversion, find_snapshot
 
     hub_id, asked = split_name(name)
     if asked:
         return find_snapshot(hub_id, asked)
-    return find_snapshot(hub_id, REVISIONS.get(hub_id)) or find_snapshot(hub_id, None)
+    pinned = find_snapshot(hub_id, REVISIONS.get(hub_id))
+    return pinned or find_snapshot(hub_id, None) or find_conversion(hub_id)
 
 
 def _unknown(name: str) -> ModelError:

@@ -5,7 +5,8 @@ again, the focus has moved on.
 """
 
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import groupby, takewhile
+from operator import eq
 from statistics import median
 
 _LONGEST_PERIOD = 48
@@ -42,3 +43,26 @@ def rewound_tokens(text: Sequence[int], focus: Sequence[int], first_frame: int) 
     reached = max([first_frame, *map(min, focus, focus[1:])])
     count = sum(1 for _ in takewhile(lambda frame: frame < reached - _REWIND_FRAMES, reversed(focus)))
     return count if count >= _REWIND_TOKENS else 0
+
+
+def copies_at_end(tokens: Sequence[int]) -> tuple[int, int]:
+    """How many times in a row the text ends with one run of tokens, and that run's length.
+
+    This serves where there is no audio to go by. A stretch too short to be a loop counts as one copy.
+    """
+    best = (1, 1)
+    for period in range(1, min(_LONGEST_PERIOD, len(tokens) // 2) + 1):
+        repeated = sum(takewhile(bool, map(eq, reversed(tokens), reversed(tokens[:-period]))))
+        if repeated >= _LEAST_TOKENS and repeated // period + 1 > best[0]:
+            best = (repeated // period + 1, period)
+    return best
+
+
+def most_copies(tokens: Sequence[int]) -> int:
+    """The most times in a row that any run of tokens comes, however short, with a part counted as a whole."""
+    most = 1
+    for period in range(1, min(_LONGEST_PERIOD, len(tokens) // 2) + 1):
+        for same, run in groupby(map(eq, tokens, tokens[period:])):
+            if same and (repeated := len(list(run))) >= period:
+                most = max(most, -(-repeated // period) + 1)
+    return most

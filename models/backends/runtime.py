@@ -90,7 +90,9 @@ class RuntimePlan:
     lanes: int = 1
 
 
-def open_runtime(checkpoint: Checkpoint, backend: Backend, precision: Precision, *, live: bool) -> Runtime:
+def open_runtime(
+    checkpoint: Checkpoint, backend: Backend, precision: Precision, *, live: bool, threads: int | None = None
+) -> Runtime:
     plan = plan_runtime(backend, precision, live=live)
     if plan.backend == "mlx":
         from captiond.models.backends.mlx import MlxRuntime
@@ -98,7 +100,7 @@ def open_runtime(checkpoint: Checkpoint, backend: Backend, precision: Precision,
         return MlxRuntime(plan.precision)
     from captiond.models.backends.onnx.runtime import OnnxRuntime
 
-    return OnnxRuntime(checkpoint, plan.precision, plan.threads)
+    return OnnxRuntime(checkpoint, plan.precision, threads or plan.threads)
 
 
 def plan_runtime(backend: Backend, precision: Precision, *, live: bool) -> RuntimePlan:

@@ -13,6 +13,7 @@ from captiond.models.backends.onnx.graph import Graph
 
 # Below this, quantising the input costs more than it saves; it also spares the output layers of small heads.
 _MIN_QUANTISED_WEIGHTS = 1 << 16
+_BLOCK_COLUMNS = 1024
 
 
 def dense(graph: Graph, x: str, weight: NDArray[Any], bias: NDArray[Any] | None, weight_limit: int) -> str:
@@ -35,16 +36,26 @@ def stacked(graph: Graph, x: str, weights: NDArray[Any], weight_limit: int) -> s
 
 def _quantised_product(graph: Graph, x: str, weight: NDArray[Any], limit: int) -> str:
     if (excess := _channel_excess(graph, x, len(weight))) is not None:
-        x, weight = graph.add("Mul", x, graph.constant(1 / excess)), weight * excess[:, None]
+        x = graph.add("Mul", x, graph.constant(1 / excess))
     peak = graph.add("ReduceMax", graph.add("Abs", x), graph.integers([-1]))
     peak = graph.add("Max", peak, graph.constant(np.array(1e-10, np.float32)))
     levelled = graph.add("Mul", x, graph.add("Reciprocal", peak))
 
-    scale = (np.maximum(np.abs(weight).max(axis=0), 1e-20) / limit).astype(np.float32)
-    operands = graph.constant(np.rint(weight / scale).astype(np.int8)), graph.constant(scale)
+    operands = map(graph.constant, _quantise(weight, excess, limit))
     return graph.add(
         "Mul", graph.add("DynamicQuantizeMatMul", levelled, *operands, domain="com.microsoft"), peak
     )
+
+
+def _quantise(weight: NDArray[Any], excess: NDArray[Any] | None, limit: int) -> list[NDArray[Any]]:
+    """The integers, and each column's scale. In blocks, since a vocabulary's matrix is too large to copy."""
+    integers, scale = np.empty(weight.shape, np.int8), np.empty(weight.shape[1], np.float32)
+    for start in range(0, len(scale), _BLOCK_COLUMNS):
+        columns = slice(start, start + _BLOCK_COLUMNS)
+        block = weight[:, columns] if excess is None else weight[:, columns] * excess[:, None]
+        scale[columns] = np.maximum(np.abs(block).max(axis=0), 1e-20) / limit
+        integers[:, columns] = np.rint(block / scale[columns])
+    return [integers, scale]
 
 
 def _channel_excess(graph: Graph, x: str, channels: int) -> NDArray[np.float32] | None:

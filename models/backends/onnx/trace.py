@@ -19,7 +19,9 @@ from captiond.models.backends.runtime import Input, Inputs
 
 # Primes, far enough apart that no sum or product of them passes for another.
 _EXAMPLE_SIZES = ((2, 11, 37), (3, 19, 67))
-_DTYPES = {mx.float32: "float32", mx.int32: "int32", mx.uint32: "uint32", mx.bool_: "bool", mx.int64: "int64"}
+_DTYPES = {mx.bool_: "bool"} | {
+    getattr(mx, name): name for name in ("float32", "int8", "int32", "uint32", "int64")
+}
 
 # A length in each of the two traces. It is fixed if both agree.
 Size = tuple[int, int]
