@@ -16,11 +16,13 @@ class Term:
         text: As it is to be shown.
         weight: Multiplies the usual bonus. At 0 the term is respelled when heard, but not favoured.
         sounds_like: Other spellings that count as the term.
+        translations: Pairs of a language's code, or `*` for all others, and the term in that language.
     """
 
     text: str
     weight: float = 1.0
     sounds_like: tuple[str, ...] = ()
+    translations: tuple[tuple[str, str], ...] = ()
 
     def __post_init__(self) -> None:
         if not 0 <= self.weight <= MAX_WEIGHT:

@@ -1,13 +1,20 @@
-"""The lines of a glossary: `TERM [= SOUNDS LIKE, ...] [: WEIGHT]`, or terms with commas between them."""
+"""The lines of a glossary.
+
+`TERM [= SOUNDS LIKE, ...] [: WEIGHT] [| LANGUAGE: TRANSLATION]...`, or terms with commas between them.
+"""
 
 import csv
 import re
 import unicodedata
+from collections.abc import Iterable
+from dataclasses import replace
 
 from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
+from captiond.streaming.languages import normalise
 
 MAX_TERM_LETTERS = 200
+LANGUAGE = r"(?i:[a-z]{2,3}(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|[0-9]{3}))?)"
 
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+)?"
 # What spreadsheets and scripts write where they have no number: n/a, NaN, #DIV/0!, Err:502.
@@ -17,6 +24,8 @@ _WEIGHT = re.compile(rf"(?:(?<!\d)[:,]|[:,]\s|[;\t])\s*(\"?)({_NUMBER}|{_NO_NUMB
 _SEPARATOR = re.compile(r"[;\t]|(?<!\d),|,(?!\d)")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _LITERAL = re.compile(r"`([^`]+)`\s*(?:=(.*))?")
+# Other bars belong to the term: "P(A | B)", "a | bc: 2".
+_TRANSLATION = re.compile(rf"\|\s*({LANGUAGE}|\*)\s*:(?!\s*{_NUMBER}$)([^|`]*)$", re.ASCII)
 _BULLET = re.compile(r"^(?:[-*\N{BULLET}\N{EN DASH}]|\d{1,5}[.)])\s+")
 
 
@@ -49,6 +58,9 @@ def parse_line(line: str) -> list[Term]:
     line = _BULLET.sub("", line.strip(" \t,;"))
     if not line or is_comment(line):
         return []
+    line, translations = take_translations(line)
+    if translations:
+        return [with_translations(parse_entry(line), translations)]
     rest, weight = _take_weight(line)
     if _QUOTED.fullmatch(rest):  # One cell of a spreadsheet: its commas are the term's own.
         return [parse_entry(_unquote(rest), weight)]
@@ -71,6 +83,28 @@ def parse_entry(entry: str, weight: float | None = None, sounds: str = "") -> Te
         name, _, own_sounds = entry.partition("=")
         name = _unquote(name.strip())
     return _term(name, 1.0 if weight is None else weight, f"{own_sounds};{sounds}")
+
+
+def take_translations(line: str) -> tuple[str, list[tuple[str, str]]]:
+    """The line without the translations at its end, and those."""
+    entry, found = _unquote(line), []
+    while match := _TRANSLATION.search(entry):
+        found.insert(0, (match[1], match[2]))
+        entry = entry[: match.start()].rstrip()
+    return (entry if found else line), found
+
+
+def with_translations(term: Term, translations: Iterable[tuple[str, str]]) -> Term:
+    """Raises UsageError if one is empty or too long."""
+    given = dict(term.translations)
+    for code, text in translations:
+        if not 0 < len(text := " ".join(text.split())) <= MAX_TERM_LETTERS:
+            raise UsageError(
+                f"the translation after {code!r} is empty or over {MAX_TERM_LETTERS} characters; "
+                "write it as: entropy | de: Entropie"
+            )
+        given[code if code == "*" else normalise(code)] = text
+    return replace(term, translations=tuple(given.items()))
 
 
 def split_cells(line: str) -> list[str]:

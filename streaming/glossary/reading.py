@@ -134,7 +134,7 @@ def _table_notices(table: Table, lines: Sequence[str]) -> Iterator[str]:
     """A list of terms about language can look like a table, so what is passed over is named."""
     if any(line.strip(" \t,;") and not is_comment(line) for line in lines[: table.heading_line]):
         yield f"Line {table.heading_line + 1} was read as the headings, and the lines above it as a title."
-    used = (table.term, table.weight, table.sounds)
+    used = (table.term, table.weight, table.sounds, *table.translations)
     if unused := [name for column, name in enumerate(table.headings) if name and column not in used]:
         yield f"These columns are not used: {_some(unused)}."
 

@@ -4,10 +4,20 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from captiond.decoder.scoring.terms import Term
 from captiond.errors import UsageError
-from captiond.streaming.glossary.lines import is_comment, parse_entry, parse_line, read_weight, split_cells
+from captiond.streaming.glossary.lines import (
+    LANGUAGE,
+    is_comment,
+    parse_entry,
+    parse_line,
+    read_weight,
+    split_cells,
+    take_translations,
+    with_translations,
+)
 
 TERM_HEADING = re.compile(
     r"(?:(?:key|glossary|technical) ?)?(?:term|word|phrase)s?|glossary|vocabulary"
@@ -20,6 +30,8 @@ _SOUND_HEADING = re.compile(
     r"|aussprache|prononciation|pronunciación|произношение",
     re.IGNORECASE,
 )
+# Never a code alone, since "id" and "no" head other columns.
+_TRANSLATION_HEADING = re.compile(rf"translation[ :(_-]+({LANGUAGE})\)?", re.IGNORECASE | re.ASCII)
 # With a capital only, since "sum" and "total" can be terms.
 _TOTAL = re.compile(r"(?=[A-Z])(?i:(?:grand |sub)?totals?|sum|summe|gesamt):?")
 _UNIT = re.compile(r"[(\[][^)\]]*[)\]]|\W*")
@@ -37,6 +49,12 @@ class Table:
     term: int
     weight: int | None
     sounds: int | None
+
+    @cached_property
+    def translations(self) -> dict[int, str]:
+        """The language of each column that holds translations."""
+        found = enumerate(map(_TRANSLATION_HEADING.fullmatch, self.headings))
+        return {column: heading[1] for column, heading in found if heading}
 
     def rows(self, lines: Sequence[str]) -> Iterator[tuple[int, str]]:
         """Yield the number of each row's first line, and its text: a quoted cell may hold line breaks."""
@@ -69,7 +87,14 @@ class Table:
             if "=" in cells[0] or len(split_cells(row)) == 1:
                 return parse_line(row)
             raise UsageError(f"the weight {weight[:40]!r} is not a number; use 0 to 5, or leave it empty")
-        return [parse_entry(entry, value, "" if _NO_VALUE.fullmatch(sounds) else sounds)]
+        entry, translations = take_translations(entry)
+        given = ((code, cells[column]) for column, code in self.translations.items() if column < len(cells))
+        translations += [(code, text) for code, text in given if text.strip(" -")]
+        return [
+            with_translations(
+                parse_entry(entry, value, "" if _NO_VALUE.fullmatch(sounds) else sounds), translations
+            )
+        ]
 
     def _is_aside(self, line: str) -> bool:
         """A comment, unless it is a row that begins with a spreadsheet's error, such as #DIV/0!."""
