@@ -29,7 +29,7 @@ class Daemon:
 
     @classmethod
     @asynccontextmanager
-    async def running(cls, model, data_dir=None):
+    async def running(cls, model, data_dir=None, *more_flags):
         """`start_s` is how long it took to be ready. By default, the data folder is a new one."""
         port = free_port()
         with tempfile.TemporaryDirectory() as empty:
@@ -37,7 +37,8 @@ class Daemon:
             flags = ["--input", "-", "--port", str(port), "--data-dir", folder, "--model", str(model)]
             began = time.monotonic()
             process = subprocess.Popen(
-                [sys.executable, "-m", "captiond", "serve", *flags], stdin=subprocess.PIPE
+                [sys.executable, "-m", "captiond", "serve", *flags, *map(str, more_flags)],
+                stdin=subprocess.PIPE,
             )
             daemon = cls(process, port, folder)
             try:
@@ -69,6 +70,9 @@ class Daemon:
         return began
 
     def usage(self):
-        """CPU seconds so far, and resident megabytes."""
+        """CPU seconds so far, and resident megabytes, with the daemon's children."""
         process = psutil.Process(self.process.pid)
-        return sum(process.cpu_times()[:2]), process.memory_info().rss / 2**20
+        family = [process, *process.children(recursive=True)]
+        return sum(sum(each.cpu_times()[:4]) for each in family), sum(
+            each.memory_info().rss for each in family
+        ) / 2**20

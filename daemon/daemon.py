@@ -77,19 +77,28 @@ class Daemon:
                     recogniser = await in_thread(self._load)
                 self.site.model = recogniser.description
                 log.info("Model: %s", recogniser.description)
+                self._shared.second_model.start(self.settings.recognition, recogniser, self._languages)
                 await self._keep_up(recogniser)
             finally:
                 self._notifier.stopping()
                 watching.cancel()
                 await asyncio.gather(*map(self._stop_room, self._rooms))
-                await asyncio.gather(self._shared.archive.close(_CLOSE_S), self.folder.flush(_CLOSE_S))
+                await asyncio.gather(
+                    self._shared.archive.close(_CLOSE_S),
+                    self.folder.flush(_CLOSE_S),
+                    self._shared.second_model.close(),
+                )
+
+    @property
+    def _languages(self) -> list[str | None]:
+        languages = [room.language for room in self.settings.rooms.values()]
+        return languages + [course.language for course in self.settings.courses.values() if course.language]
 
     def _load(self) -> Recogniser:
         # Imported here, in the loading thread, so that the page is up before MLX is.
         from captiond.streaming.recogniser import load_recogniser
 
-        languages = [room.language for room in self.settings.rooms.values()]
-        languages += [course.language for course in self.settings.courses.values() if course.language]
+        languages = self._languages
         recogniser = load_recogniser(self.settings.recognition, languages=languages)
         for language in filter(None, languages):
             recogniser.stream(language=language)  # It raises for one that the model lacks.

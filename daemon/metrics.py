@@ -30,6 +30,15 @@ class Metrics:
         self.audio = counter("audio_seconds", "Audio recognised.")
         self.dropped = counter("dropped_audio_seconds", "Audio lost to overload or to a failure.")
         self.failures = counter("recogniser_failures", "Times that the recogniser raised or hung.")
+        self.second_pass_corrections = counter("second_pass_corrections", "Captions that it changed.")
+        self.second_pass_skipped = counter("second_pass_skipped", "Captions that it did not hear again.")
+        self.second_pass_failures = counter("second_pass_failures", "Readings that failed or hung.")
+        self.second_pass_lag = Gauge(
+            "captiond_second_pass_lag_seconds",
+            "Audio heard since the oldest caption that waits for the second pass.",
+            ["room"],
+            registry=registry,
+        )
         self.viewers = Gauge("captiond_viewers", "Connected viewers.", ["room"], registry=registry)
         self.state = Enum(
             "captiond_room_state", "The room's state.", ["room"], registry=registry, states=get_args(State)
@@ -42,6 +51,10 @@ class Metrics:
             self.audio,
             self.dropped,
             self.failures,
+            self.second_pass_corrections,
+            self.second_pass_skipped,
+            self.second_pass_failures,
+            self.second_pass_lag,
             self.viewers,
             self.state,
         ):
@@ -55,5 +68,9 @@ class RoomMetrics:
         self.audio = metrics.audio.labels(room)
         self.dropped = metrics.dropped.labels(room)
         self.failures = metrics.failures.labels(room)
+        self.second_pass_corrections = metrics.second_pass_corrections.labels(room)
+        self.second_pass_skipped = metrics.second_pass_skipped.labels(room)
+        self.second_pass_failures = metrics.second_pass_failures.labels(room)
+        self.second_pass_lag = metrics.second_pass_lag.labels(room)
         self.viewers = metrics.viewers.labels(room)
         self.state = metrics.state.labels(room)

@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterator
 
 from captiond.daemon.doctor import CheckResult
+from captiond.daemon.doctor.second_pass import check_second_pass
+from captiond.daemon.rooms.second_model import is_wanted
 from captiond.daemon.settings.serve import RoomSettings, Settings
 from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError
@@ -52,6 +54,8 @@ def check_recognition(settings: Settings) -> Iterator[CheckResult]:
             read_record(describe_workload(settings.recognition, live=True, rooms=len(languages)))
         )
     yield judge_speed(share, len(settings.rooms))
+    if is_wanted(settings.recognition, recogniser.name):
+        yield check_second_pass(settings.recognition, recogniser.name, languages)
 
 
 def judge_words(sample: Measurement, model: str) -> CheckResult:

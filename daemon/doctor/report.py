@@ -75,7 +75,8 @@ def _hardware() -> Iterator[str]:
 def _recognition(settings: Settings) -> Iterator[str]:
     options, languages = settings.recognition, [room.language for room in settings.rooms.values()]
     yield ", ".join(
-        f"{key} {getattr(options, key)}" for key in ("model", "backend", "precision", "language", "head")
+        f"{key} {getattr(options, key)}"
+        for key in ("model", "backend", "precision", "language", "head", "second_pass")
     )
     try:
         workload = describe_workload(options, live=True, rooms=len(languages))

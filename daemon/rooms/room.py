@@ -7,7 +7,7 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from captiond.daemon import commands
@@ -23,6 +23,8 @@ from captiond.daemon.rooms.classes import BEGINNING, ClassControl, Glossaries
 from captiond.daemon.rooms.glossary import Glossary
 from captiond.daemon.rooms.health import health_of
 from captiond.daemon.rooms.recovery import recover
+from captiond.daemon.rooms.second_model import SecondModel
+from captiond.daemon.rooms.second_pass import SecondPass
 from captiond.daemon.rooms.term import Term
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.settings.serve import REMOTE, RoomSettings, Settings
@@ -76,6 +78,7 @@ class RoomContext:
     archive: AsyncStore
     metrics: Metrics
     term: Term
+    second_model: SecondModel = field(default_factory=SecondModel)
 
 
 class Room:
@@ -98,6 +101,10 @@ class Room:
         self._metrics.viewers.set_function(lambda: self.feed.audience.viewers)
         self.captioner = Captioner(name, self.transcript, self._glossaries, self._metrics, settings.max_lag)
         self._glossaries.changed = self.captioner.wake
+        self.second_pass = SecondPass(
+            shared.second_model, self.feed, self.transcript, self._glossaries, self._metrics
+        )
+        self.captioner.post_processors.insert(0, self.second_pass)  # The others follow its corrections.
         self.intake = Intake(self.captioner, MissingSource("The room is starting."), self._report)
         self.input = ""
         self._commanding = asyncio.Lock()

@@ -246,7 +246,9 @@ async def permitted(
             course = current().course if lecture == current().id else (await library.summary(lecture)).course
             check_stored(credential, course, held=False)
             return replace(command, lecture=lecture)
-        case commands.EndLecture() | commands.Correct() | commands.Note():
+        case commands.Editing(None):
+            pass
+        case commands.EndLecture() | commands.Correct() | commands.Editing() | commands.Note():
             if current().course != own:
                 raise UsageError("The room's last lecture is not of your course. Start your own.")
         case commands.SetGlossary() | commands.AddTerm():

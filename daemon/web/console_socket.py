@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from starlette.websockets import WebSocket
 
-from captiond.daemon.commands import Command, ListDevices, ListLectures, parse_command
+from captiond.daemon.commands import Command, Editing, ListDevices, ListLectures, parse_command
 from captiond.daemon.rooms.room import Room
 from captiond.daemon.web.sockets import CLOSED, receive
 from captiond.errors import CaptiondError
@@ -48,6 +48,7 @@ class Console:
                     await self._take(message)
         finally:
             showing.cancel()
+            self._room.transcript.editing.pop(self, None)
 
     async def _take(self, message: str | bytes) -> None:
         """Commands run in order, except that a pause never waits for a list from a frozen device or disk."""
@@ -65,7 +66,11 @@ class Console:
         with suppress(ValueError, RecursionError):
             reply["id"] = msgspec.json.decode(message, type=_Numbered).id
         try:
-            reply["result"] = await self._room.command(await self._permit(parse_command(message)))
+            command = await self._permit(parse_command(message))
+            if isinstance(command, Editing):
+                self._room.transcript.editing[self] = command.seq
+            else:
+                reply["result"] = await self._room.command(command)
         except CaptiondError as error:
             reply |= {"ok": False, "error": str(error)}
         with suppress(*CLOSED):
@@ -101,6 +106,7 @@ class Console:
             "storing": room.transcript.storing,
             "glossary": room.glossary.summary(),
             "outputs": room.outputs.statuses,
+            "second_pass": room.second_pass.summary,
             "cannot_follow": feed.feedback.recent,
             **about,
         }

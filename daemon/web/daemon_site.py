@@ -104,7 +104,7 @@ class DaemonSite(Site):
         return {
             "model": self.model,
             "link": self.link(room.feed),
-            "warnings": [*self.warnings(), *room.captioner.warnings],
+            "warnings": [*self.warnings(), *room.captioner.warnings, *room.second_pass.warnings],
             "role": credential_of(socket).role.name.lower(),
             "class": room.classes.summary(),
         }

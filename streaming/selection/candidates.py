@@ -1,7 +1,8 @@
 """The models that `auto` may choose, best first, and what is known of each before it is downloaded."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from captiond.errors import UsageError
 from captiond.models import published
@@ -11,8 +12,9 @@ from captiond.models.whisper import languages as whisper
 from captiond.streaming.languages import AUTO, primary
 from captiond.streaming.selection.timing import Work
 
+_PARAKEETS = (published.PARAKEET_V2, published.PARAKEET_V3)
 # Seconds of work per second of audio. Live captions need slack to catch up after a stall.
-_LIVE_LIMIT, _FILE_LIMIT = 0.7, 1.0
+LIVE_LIMIT, _FILE_LIMIT = 0.7, 1.0
 # Whisper's words wait for whole readings, so they settle late well before it falls behind. For files there
 # is always a smaller Whisper that is nearly as good.
 _WHISPER_LIVE_LIMIT, _WHISPER_FILE_LIMIT = 0.55, 0.3
@@ -58,10 +60,28 @@ def list_candidates(pace: Pace, languages: Collection[str], head: Head) -> list[
     raise UsageError(f"no model for that language has a {head} head; leave out --head, or name a --model")
 
 
+def list_second_candidates(live_model: str, languages: Collection[str], limit: float) -> list[Candidate]:
+    """Those that would improve on the live model, each held to `limit`."""
+    candidates = list_candidates("file", languages, "auto")
+    if live_model in (published.NEMOTRON_ENGLISH, published.NEMOTRON_3_5):
+        better = [each for each in candidates if each.name in _PARAKEETS]
+    else:
+        better = list(takewhile(lambda each: each.name != live_model, candidates))
+    # Parakeet encodes a stretch whole, without the overlapping windows of a long recording.
+    whole = _fastconformer_work(15, 15)
+    return [
+        replace(each, limit=limit, work=whole if each.name in _PARAKEETS else each.work) for each in better
+    ]
+
+
+def _fastconformer_work(step_s: float, window_s: float) -> Work:
+    # Products with the encoder's 580 million weights are two thirds of a step, at 12.5 frames a second.
+    return Work(1.5 * 580e6 / step_s, 1.5 * 580e6 * 12.5 * window_s / step_s)
+
+
 def _fastconformers(pace: Pace) -> list[Candidate]:
     def candidate(name: str, languages: frozenset[str], step_s: float, window_s: float) -> Candidate:
-        # Products with the encoder's 580 million weights are two thirds of a step, at 12.5 frames a second.
-        work = Work(1.5 * 580e6 / step_s, 1.5 * 580e6 * 12.5 * window_s / step_s)
+        work = _fastconformer_work(step_s, window_s)
         return Candidate(name, languages.__contains__, "transducer", 630e6, work, _limit(pace))
 
     steps = {"low": (0.16, 0.32), "balanced": (0.56, 0.56), "accurate": (1.12, 1.12), "file": (8.96, 8.96)}
@@ -113,4 +133,4 @@ def _wav2vec2(pace: Pace) -> Candidate:
 
 
 def _limit(pace: Pace) -> float:
-    return _FILE_LIMIT if pace == "file" else _LIVE_LIMIT
+    return _FILE_LIMIT if pace == "file" else LIVE_LIMIT

@@ -18,15 +18,21 @@ from captiond.models.types import Pace, Precision
 from captiond.progress import progress, say
 from captiond.streaming.languages import normalise
 from captiond.streaming.options import RecognitionOptions
-from captiond.streaming.selection.candidates import Candidate, list_candidates
+from captiond.streaming.selection.candidates import (
+    LIVE_LIMIT,
+    Candidate,
+    list_candidates,
+    list_second_candidates,
+)
 from captiond.streaming.selection.record import Outcome, Trial, Workload, read_record
-from captiond.streaming.selection.requirements import require_room
+from captiond.streaming.selection.requirements import require_room, require_spare_memory
 from captiond.streaming.selection.self_check import WORDS, Check, self_check
 from captiond.streaming.selection.timing import Speed, time_computer
 
 _MOST_UNANSWERED = 2  # downloads; after that the rest are not waited for
 _CLEAR_GAIN = 3  # words; any change of rounding may move one or two
 _FLOAT32_SLOWDOWN = 2  # at the least
+REHEARD = 1.5  # A second pass reads the context of its stretches twice.
 
 
 class Load(Protocol):
@@ -47,11 +53,34 @@ def choose_model(
         return _Selection(workload, load).choose(candidates_for(options, workload.pace, languages))
 
 
+def choose_second_model(
+    options: RecognitionOptions, load: Load, live_model: str, languages: Sequence[str | None] = ()
+) -> LoadedModel | None:
+    """Load the best model that improves on `auto`'s live one, and fits in what that leaves."""
+    live = describe_workload(options, live=True, rooms=len(languages))
+    trial = read_record(live).trials.get(live_model)
+    live_cost = trial.check.cost if trial and trial.check else LIVE_LIMIT
+    # It reads one stretch at a time, so it can use only one lane.
+    spare = round(min(LIVE_LIMIT, max(0, LIVE_LIMIT * live.plan.lanes - live.rooms * live_cost)), 2)
+    candidates = list_second_candidates(live_model, _spoken(options, languages), spare)
+    return _Selection(second_workload(options, live_model, languages), load).choose_second(candidates)
+
+
+def second_workload(
+    options: RecognitionOptions, live_model: str, languages: Sequence[str | None]
+) -> Workload:
+    live = describe_workload(options, live=True, rooms=len(languages))
+    return Workload("file", live.plan, live.rooms, any_precision=False, behind=live_model)
+
+
 def candidates_for(
     options: RecognitionOptions, pace: Pace, languages: Sequence[str | None]
 ) -> list[Candidate]:
-    spoken = {normalise(own or options.language or "en") for own in languages or [None]}
-    return list_candidates(pace, spoken, options.head)
+    return list_candidates(pace, _spoken(options, languages), options.head)
+
+
+def _spoken(options: RecognitionOptions, languages: Sequence[str | None]) -> set[str]:
+    return {normalise(own or options.language or "en") for own in languages or [None]}
 
 
 def describe_workload(options: RecognitionOptions, *, live: bool, rooms: int) -> Workload:
@@ -66,6 +95,8 @@ class _Selection:
         self._trials = self._record.trials
         # Rooms beyond those that can run side by side must take turns.
         self._crowding = max(1, workload.rooms / workload.plan.lanes)
+        if workload.behind:
+            self._crowding = workload.rooms * REHEARD
         self._unanswered = 0
         self._fetched: set[str] = set()  # by this start
 
@@ -79,12 +110,25 @@ class _Selection:
             record.chosen, record.passed_over = loaded.name, names[: names.index(loaded.name)]
         finally:
             record.save()
-        for name in self._fetched - {loaded.name}:
-            if self._trials[name].lasting:
-                self._discard(name)
+        self._discard_unfit(loaded)
         if record.passed_over:
             say(f"Using {loaded.name}, which is not the first choice. {record.remedy}")
         return loaded
+
+    def choose_second(self, candidates: list[Candidate]) -> LoadedModel | None:
+        """No second pass is better than a slow one."""
+        record, names = self._record, [each.name for each in candidates]
+        loaded = self._first_that_keeps_up(candidates)
+        record.chosen = loaded.name if loaded else None
+        record.passed_over = names[: names.index(loaded.name)] if loaded else names
+        record.save()
+        self._discard_unfit(loaded)
+        return loaded
+
+    def _discard_unfit(self, chosen: LoadedModel | None) -> None:
+        for name in list(self._fetched):
+            if self._trials[name].lasting and not (chosen and chosen.name == name):
+                self._discard(name)
 
     def _first_that_keeps_up(self, candidates: list[Candidate]) -> LoadedModel | None:
         for candidate in candidates:
@@ -186,6 +230,8 @@ class _Selection:
         from captiond.models.cache import holds_weights
 
         name = candidate.name
+        if self._workload.behind:
+            require_spare_memory(candidate, self._workload.plan)
         if not cached_folder(name):
             if self._unanswered >= _MOST_UNANSWERED:
                 raise OfflineError("huggingface.co does not answer; connect once, or give a model's folder")

@@ -3,7 +3,7 @@
 import hashlib
 import platform
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
@@ -52,9 +52,12 @@ class Workload:
     plan: RuntimePlan
     rooms: int
     any_precision: bool  # The user left it open.
+    behind: str | None = field(default=None, repr=False)  # the live model, if this is its second pass
 
     def __str__(self) -> str:
         use = "recordings" if self.pace == "file" else f"live captions at {self.pace} latency"
+        if self.behind:
+            use = f"a second pass behind {self.behind}"
         rooms = f" in {self.rooms} rooms" if self.rooms > 1 else ""
         return f"{use}{rooms}, on {self.plan.backend}, {self.plan.precision}"
 
@@ -68,11 +71,14 @@ class Record(msgspec.Struct):
 
     @property
     def path(self) -> Path:
-        return _folder() / f"{self.workload.pace}-{_digest(self.workload)}.json"
+        workload = self.workload
+        if workload.behind:
+            return _folder() / f"second-pass-{_digest((workload, workload.behind))}.json"
+        return _folder() / f"{workload.pace}-{_digest(workload)}.json"
 
     @property
     def remedy(self) -> str:
-        flag = " --recordings" if self.workload.pace == "file" else ""
+        flag = " --recordings" if self.workload.pace == "file" and not self.workload.behind else ""
         return f"To choose afresh, run `captiond models fetch{flag}` with the same settings."
 
     def save(self) -> None:

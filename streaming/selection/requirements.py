@@ -12,6 +12,12 @@ from captiond.models.resources import (
 from captiond.streaming.selection.candidates import Candidate
 
 _WEIGHT_BYTES = {"int8": 1, "bfloat16": 2, "float32": 4}
+_PROCESS_BYTES = 400e6
+
+
+def require_spare_memory(candidate: Candidate, plan: RuntimePlan) -> None:
+    """Raises TransientError unless a second model, in its own process, would leave as much memory again."""
+    require_memory(2 * candidate.parameters * _WEIGHT_BYTES[plan.precision] + _PROCESS_BYTES, "it")
 
 
 def require_room(candidate: Candidate, plan: RuntimePlan) -> None:

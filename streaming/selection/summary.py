@@ -29,7 +29,8 @@ def describe_choices() -> Iterator[str]:
     if not (records := list_records()):
         yield "`--model auto` has not chosen on this computer yet."
     for record in records:
-        yield f"For {record.workload}, `--model auto` last chose {record.chosen or 'no model'}:"
+        flag = "--second-pass" if record.workload.behind else "--model"
+        yield f"For {record.workload}, `{flag} auto` last chose {record.chosen or 'no model'}:"
         yield from (
             f"  Passed over {record.trials[name]}" for name in record.passed_over if name in record.trials
         )

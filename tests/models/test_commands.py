@@ -44,6 +44,14 @@ def test_a_fetched_model_is_listed_needs_no_network_and_can_be_removed(captiond,
     assert folder_bytes(hub.home) < 1000
 
 
+def test_a_second_pass_is_fetched_and_checked_too(captiond, hub):
+    flags = ["--model", tiny.TDT, "--second-pass"]
+    assert f"Ready for the second pass: {NAME} on " in captiond("models", "fetch", *flags, NAME)[1]
+    doctor = ["doctor", "--input", tiny.SENTENCE, "--port", 0, "--data-dir", hub.home, *flags]
+    # It knows too few words for the sample.
+    assert f"FAIL  second pass   {NAME} on " in captiond(*doctor, NAME)[1]
+
+
 def test_only_speech_models_are_listed_or_removed(captiond, hub):
     hub.folders["school/text"] = folder = shutil.copytree(tiny.RNNT, hub.home / "repository")
     (folder / "config.json").write_text('{"model_type": "bert"}')

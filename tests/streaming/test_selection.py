@@ -32,6 +32,7 @@ from captiond.sample import TRANSCRIPT
 from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.selection import choose, timing
 from captiond.streaming.selection.record import read_record
+from captiond.streaming.selection.summary import describe_choices
 from captiond.streaming.selection.timing import Speed
 from tests.support import tiny
 from tests.support.hub import serving
@@ -322,3 +323,32 @@ def test_a_model_that_would_not_fit_is_not_downloaded(start, monkeypatch, capsys
 def test_this_computer_can_be_timed():
     speed = timing.time_computer(plan_runtime("onnx", "auto", live=True))
     assert 0 < speed.product_s < speed.read_s  # A weight that serves many rows is read only once.
+
+
+@pytest.mark.parametrize(
+    ("available", "language", "rooms", "slowness", "live", "second"),
+    [
+        (EVERYTHING, "en", 1, 1, NEMOTRON_ENGLISH, PARAKEET_V2),
+        (EVERYTHING, "de", 1, 1, NEMOTRON_3_5, PARAKEET_V3),
+        (EVERYTHING, "ja", 1, 1, NEMOTRON_3_5, None),
+        (WHISPERS, "en", 1, 1, WHISPER_BASE, WHISPER_SMALL),
+        (WHISPERS, "en", 1, 0.2, WHISPER_SMALL, WHISPER_TURBO),
+        (WHISPERS, "en", 4, 1, WHISPER_BASE, None),
+        ({WHISPER_BASE: CORRECT, WHISPER_TINY: CORRECT}, "en", 1, 1, WHISPER_BASE, None),
+    ],
+)
+def test_the_second_pass_is_the_best_that_fits_beside_the_live_model(
+    start, available, language, rooms, slowness, live, second
+):
+    computer, languages = Computer(available, slowness=slowness), [language] * rooms
+    assert start(computer, languages=languages) == live
+    loaded = choose.choose_second_model(RecognitionOptions(), computer.load, live, languages)
+    assert (loaded and loaded.name) == second
+    assert f"`--second-pass auto` last chose {second or 'no model'}" in "".join(describe_choices())
+
+
+def test_a_second_pass_is_not_fetched_without_memory_to_spare(start, monkeypatch):
+    live = start(computer := Computer(EVERYTHING))
+    monkeypatch.setattr(resources, "available_memory", lambda: 1e9)
+    assert choose.choose_second_model(RecognitionOptions(), computer.load, live) is None
+    assert computer.asked == [live]

@@ -139,7 +139,36 @@ def load_recogniser(options, *, live=True, languages=()):
     wait_while_exists("SCRIPTED_HOLD")
     print(f"scripted: {options}", file=sys.stderr, flush=True)
     stream = partial(Stream, default=options.language or "en")
-    return types.SimpleNamespace(name="scripted", description="scripted", stream=stream)
+    model = types.SimpleNamespace(languages={"en", *FOREIGN.values()})
+    return types.SimpleNamespace(name="scripted", description="scripted", stream=stream, model=model)
+
+
+class SecondModel:
+    """It hears the same words, in capitals, and logs each request.
+
+    It loads, or reads, as long as the file named by SCRIPTED_SECOND_LOAD, or SCRIPTED_SECOND_READ, exists.
+    """
+
+    def load(self, arguments):
+        print(f"scripted: process {os.getpid()}", file=sys.stderr, flush=True)
+        wait_while_exists("SCRIPTED_SECOND_LOAD")
+        return "larger", "larger, scripted"
+
+    def read(self, request):
+        from captiond.streaming.second_pass.messages import Reading
+        from captiond.streaming.text.words import TimedWord
+
+        stream = Stream(request.terms, request.language)
+        finals = [
+            event for event in stream.feed(request.samples) + stream.finish() if isinstance(event, Final)
+        ]
+        heard = [word for final in finals for word in final.words]
+        print(f"scripted: reading {request.language} {stream.text(heard)}.", file=sys.stderr, flush=True)
+        wait_while_exists("SCRIPTED_SECOND_READ")
+        times = [[request.start + round(time * RATE) for time in (word.start, word.end)] for word in heard]
+        return Reading(
+            [TimedWord(word.text.upper(), *at, 0.9) for word, at in zip(heard, times, strict=True)], None
+        )
 
 
 def wall_clock(real=time.time):
@@ -147,9 +176,15 @@ def wall_clock(real=time.time):
     return real() + float(Path(os.environ["SCRIPTED_CLOCK"]).read_text() or 0)
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1:] == ["second-model"]:
+    from captiond.daemon.rooms import second_model_process
+
+    second_model_process._Model = SecondModel
+    second_model_process.main()
+elif __name__ == "__main__":
     from captiond.cli import main
     from captiond.daemon.audio.sources import pipe
+    from captiond.daemon.rooms import second_model
     from captiond.daemon.storage.store import Store
 
     # On a busy machine, the time between two writes must not pass for a stall, which makes a gap.
@@ -159,5 +194,8 @@ if __name__ == "__main__":
         os.fsync, Store.save = held(os.fsync), held(Store.save)
     if "SCRIPTED_CLOCK" in os.environ:
         time.time = wall_clock
+    second_model._COMMAND = (sys.executable, "-P", __file__, "second-model")
+    second_model._READING_PATIENCE_S = float(os.getenv("SCRIPTED_SECOND_PATIENCE_S", "600"))
+    second_model._FIRST_RETRY_S = 0.5
     sys.modules["captiond.streaming.recogniser"] = sys.modules[__name__]
     main()

@@ -26,7 +26,8 @@ async def play(port: int | None, recognition: dict[str, Any]) -> None:
         port = DEFAULT_PORT if is_free(DEFAULT_PORT) else 0
     with TemporaryDirectory(prefix="captiond-demo-", ignore_cleanup_errors=True) as folder:
         # Better late than with gaps: nobody is speaking.
-        flags = {"input": str(LECTURE), "port": port, "max_lag": 60, "data_dir": folder, **recognition}
+        flags = {"input": str(LECTURE), "port": port, "max_lag": 60, "data_dir": folder}
+        flags |= {"second_pass": "off", **recognition}  # It would be over before a second model had come.
         daemon = Daemon(partial(load_settings, None, flags))
         link = daemon.site.local_url
         print(f"Captioning a short lecture (silently). Read it here, or open {link}", file=sys.stderr)

@@ -17,11 +17,11 @@ def models(
     recordings: bool = False,
     recognition: RecognitionFlags = None,
 ) -> None:
-    """List the cached speech models and what `--model auto` chose; or fetch models ahead, or remove them.
+    """List the cached speech models and what `auto` chose; or fetch models ahead, or remove them.
 
     Args:
         action: Fetching downloads and converts, so that a start needs no network. With no names it fetches
-            the settings' model, and `auto` chooses afresh.
+            the settings' model and second pass, and `auto` chooses afresh.
         names: The models to fetch or remove.
         config: The settings file that `captiond serve` will read.
         recordings: Fetch for `captiond transcribe`, instead of for live captions.
@@ -33,7 +33,9 @@ def models(
         languages = [] if recordings else [room.language for room in settings.rooms.values()]
         for name in names or [settings.recognition.model]:
             options = replace(settings.recognition, model=name, glossary=None, lm=None)
-            _fetch(options, languages, live=not recordings)
+            fetched = _fetch(options, languages, live=not recordings)
+            if not (names or recordings):
+                _fetch_second(options, fetched, languages)
     elif action == "remove":
         _remove(names)
     elif names:
@@ -44,14 +46,32 @@ def models(
         print(*describe_cache(), "", *describe_choices(), sep="\n")
 
 
-def _fetch(options: RecognitionOptions, languages: list[str | None], *, live: bool) -> None:
+def _fetch(options: RecognitionOptions, languages: list[str | None], *, live: bool) -> str:
     from captiond.streaming.recogniser import load_recogniser
     from captiond.streaming.selection.choose import describe_workload
     from captiond.streaming.selection.record import Record
 
     if options.model == "auto":
         Record(describe_workload(options, live=live, rooms=len(languages))).save()  # over what was known
-    print(f"Ready: {load_recogniser(options, live=live, languages=languages).description}")
+    recogniser = load_recogniser(options, live=live, languages=languages)
+    print(f"Ready: {recogniser.description}")
+    return recogniser.name
+
+
+def _fetch_second(options: RecognitionOptions, live_model: str, languages: list[str | None]) -> None:
+    from captiond.daemon.rooms.second_model import is_wanted
+    from captiond.streaming.second_pass.loading import load_second_model
+    from captiond.streaming.selection.choose import second_workload
+    from captiond.streaming.selection.record import Record
+
+    if not is_wanted(options, live_model):
+        return
+    if options.second_pass == "auto":
+        Record(second_workload(options, live_model, languages)).save()
+    if loaded := load_second_model(options, live_model, languages):
+        print(f"Ready for the second pass: {loaded.description}")
+    else:
+        print(f"There is no second pass: no better model fits beside {live_model}.")
 
 
 def _remove(names: tuple[str, ...]) -> None:

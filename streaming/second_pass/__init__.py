@@ -1,0 +1,1 @@
+"""The second pass: a larger model hears finished captions again, and its reading corrects them."""
