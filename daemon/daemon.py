@@ -16,6 +16,7 @@ from captiond.daemon.metrics import Metrics
 from captiond.daemon.process import killed_by_signals
 from captiond.daemon.rooms.room import Room, RoomContext
 from captiond.daemon.rooms.term import Term
+from captiond.daemon.rooms.translation.service import TranslationService
 from captiond.daemon.service.notify import Notifier
 from captiond.daemon.settings.serve import Settings, reloaded
 from captiond.daemon.storage import clock
@@ -46,7 +47,8 @@ class Daemon:
         self.folder = DataFolder(settings.data_dir)
         archive = AsyncStore(settings.data_dir)
         self._term = Term(self.folder, archive)
-        self._shared = RoomContext(self.folder, archive, Metrics(), self._term)
+        self._translation = TranslationService(settings.translations)
+        self._shared = RoomContext(self.folder, archive, Metrics(), self._term, translation=self._translation)
         self._shared.metrics.storing.set_function(lambda: not self._shared.archive.failing)
         self._feeds: dict[str, Feed] = {}
         self._rooms: dict[str, Room] = {}
@@ -78,6 +80,7 @@ class Daemon:
                 self.site.model = recogniser.description
                 log.info("Model: %s", recogniser.description)
                 self._shared.second_model.start(self.settings.recognition, recogniser, self._languages)
+                self._translation.start(recogniser, self._shared.metrics.translating)
                 await self._keep_up(recogniser)
             finally:
                 self._notifier.stopping()
@@ -99,9 +102,11 @@ class Daemon:
         from captiond.streaming.recogniser import load_recogniser
 
         languages = self._languages
+        self._translation.check(self.settings, languages)
         recogniser = load_recogniser(self.settings.recognition, languages=languages)
         for language in filter(None, languages):
             recogniser.stream(language=language)  # It raises for one that the model lacks.
+        self._translation.check(self.settings, languages, recogniser)
         return recogniser
 
     async def _open_room(self, name: str, *, strict: bool = False) -> None:

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Enum, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Enum, Gauge, Histogram, ProcessCollector, Summary
 
 from captiond.protocol import State
 
@@ -38,6 +38,9 @@ class Metrics:
             "Audio heard since the oldest caption that waits for the second pass.",
             ["room"],
             registry=registry,
+        )
+        self.translating = Summary(
+            "captiond_translation_seconds", "Time taken for each sentence.", ["language"], registry=registry
         )
         self.viewers = Gauge("captiond_viewers", "Connected viewers.", ["room"], registry=registry)
         self.state = Enum(

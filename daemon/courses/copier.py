@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from captiond.daemon.courses.registry import Courses
 from captiond.daemon.courses.retention import expired
 from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient
-from captiond.daemon.outputs.mqtt.copying import FetchPart, Part, digest
+from captiond.daemon.outputs.mqtt.copying import FetchPart, Part, Progress, TranslateCopy, digest
 from captiond.daemon.outputs.mqtt.messages import Announcement
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
 from captiond.daemon.storage import clock
@@ -25,6 +25,7 @@ from captiond.errors import CaptiondError, UsageError
 log = logging.getLogger("captiond")
 
 _PATIENCE_S = 10.0
+_PROGRESS_PATIENCE_S = 3.0
 _EXPIRE_EVERY_S = 600.0
 _MAX_BYTES = 64 << 20
 
@@ -42,7 +43,7 @@ class LectureCopier:
         self._id = secrets.token_hex(6)
         self._numbers = count()
         self._connection: Connection | None = None
-        self._asked: dict[tuple[str, int], asyncio.Future[Part]] = {}
+        self._asked: dict[tuple[str, int], asyncio.Future[Part | Progress]] = {}
         self._copying: dict[str, asyncio.Task[None]] = {}
         # By room: the catalogue that we are level with, in which generation of our store.
         self._level: dict[str, tuple[str, int]] = {}
@@ -69,6 +70,23 @@ class LectureCopier:
                 self._store.delete(age.id)
                 self._level.pop(age.room, None)
 
+    async def translate(self, lecture: str, language: str) -> int | None:
+        """Have a lecture's room translate it, and return how many sentences our copy still lacks, if known.
+
+        A room that does not answer leaves the copy as it is.
+        """
+        if row := await self._store.read(lambda store: store.lecture(lecture)):
+            with suppress(TimeoutError):
+                request = TranslateCopy(self._id, next(self._numbers), lecture, language)
+                progress = await self._request(row.room, request, _PROGRESS_PATIENCE_S)
+                if isinstance(progress, Progress) and progress.stamp:
+                    ours = await self._store.read(lambda store: store.stamps(row.room))
+                    if progress.waiting == 0 and ours.get(lecture) != progress.stamp:
+                        self._start_copying(row.room)
+                        return None
+                    return progress.waiting
+        return 0
+
     def _new_connection(self, broker: Broker) -> Connection:
         return Connection(broker, f"captiond-copier-{self._id}", self._receive)
 
@@ -94,7 +112,7 @@ class LectureCopier:
             if kind == "room":
                 self._compare(room, msgspec.json.decode(payload, type=Announcement).catalogue)
                 return
-            part = msgspec.json.decode(payload, type=Part)
+            part = msgspec.json.decode(payload, type=Part | Progress)
             if (answer := self._asked.get((room, part.number))) and not answer.done():
                 answer.set_result(part)
 
@@ -102,7 +120,11 @@ class LectureCopier:
         if catalogue is None:
             return
         self._heard.add(room)
-        if self._level.get(room) != (catalogue, self._store.generation) and room not in self._copying:
+        if self._level.get(room) != (catalogue, self._store.generation):
+            self._start_copying(room)
+
+    def _start_copying(self, room: str) -> None:
+        if room not in self._copying:
             self._copying[room] = asyncio.create_task(self._try_to_copy(room))
             self._copying[room].add_done_callback(lambda _: self._copying.pop(room))
 
@@ -150,9 +172,11 @@ class LectureCopier:
         copy = msgspec.json.decode(data, type=StoredLecture)
         datetime.fromisoformat(copy.lecture.started)
         numbers = [copy.lecture.first_seq, *(final.seq for final in copy.finals)]
+        numbers += (n for one in copy.translations for n in (one.first_seq, one.seq, one.revision))
         if (
             copy.lecture.id != lecture
             or not copy.lecture.ended
+            or not all(0 <= one.seq - one.first_seq < len(copy.finals) for one in copy.translations)
             or not all(0 <= seq < 2**53 for seq in numbers)
         ):
             raise ValueError("it sent a malformed lecture")
@@ -180,16 +204,24 @@ class LectureCopier:
         data = bytearray()
         while self._connection:
             request = FetchPart(self._id, next(self._numbers), lecture, len(data))
-            answer = self._asked[room, request.number] = asyncio.get_running_loop().create_future()
-            self._connection.send_and_forget(f"{self._prefix}/{room}/fetch", msgspec.json.encode(request))
-            try:
-                async with asyncio.timeout(_PATIENCE_S):
-                    part = await answer
-            finally:
-                del self._asked[room, request.number]
+            if not isinstance(part := await self._request(room, request, _PATIENCE_S), Part):
+                break
             data += part.data
             if len(data) > _MAX_BYTES:
                 raise ValueError("it sent a lecture that is too long")
             if not (part.more and part.data):
                 return bytes(data) if data and digest(data) == part.digest else None
         return None
+
+    async def _request(
+        self, room: str, request: FetchPart | TranslateCopy, patience_s: float
+    ) -> Part | Progress | None:
+        if self._connection is None:
+            return None
+        answer = self._asked[room, request.number] = asyncio.Future[Part | Progress]()
+        self._connection.send_and_forget(f"{self._prefix}/{room}/fetch", msgspec.json.encode(request))
+        try:
+            async with asyncio.timeout(patience_s):
+                return await answer
+        finally:
+            del self._asked[room, request.number]

@@ -11,7 +11,7 @@ from captiond.daemon.storage.rows import StoredLecture, Timing
 from captiond.errors import UsageError
 from captiond.formats import render
 from captiond.protocol import Final, Lecture, Translation
-from captiond.translations import language_of, translated
+from captiond.translations import language_of, same_language, translated
 
 ExportFormat = Literal["txt", "srt", "vtt", "json", "html", "docx"]
 
@@ -49,6 +49,22 @@ def unstored(room: str, lecture: Lecture, finals: list[Final]) -> StoredLecture:
     """Return a lecture that is only in memory, as `export_lecture` takes it."""
     seconds = max((final.end for final in finals), default=0.0)
     return StoredLecture(room, lecture, seconds, 0.0, False, Timing(), [], "", finals)
+
+
+def translations_for(stored: StoredLecture, language: str | None) -> list[Translation] | None:
+    """Raises `UsageError` rather than let the original pass for a translation."""
+    found = stored.translations_into(language)
+    said = [final for final in stored.finals if final.kind == "speech" and final.text]
+    if (
+        found is not None
+        and said
+        and not language_of(found)
+        and not any(same_language(final.language or "en", language) for final in said)
+    ):
+        raise UsageError(
+            f"No part of this lecture can be had in {language} now; ask for it without a language."
+        )
+    return found
 
 
 def check_course_format(format: ExportFormat) -> None:

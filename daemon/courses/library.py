@@ -1,6 +1,12 @@
 """Reading stored lectures: a course's list, one lecture, a search and exports. It checks no credential."""
 
-from captiond.daemon.courses.export import ExportFormat, check_course_format, export_course, export_lecture
+from captiond.daemon.courses.export import (
+    ExportFormat,
+    check_course_format,
+    export_course,
+    export_lecture,
+    translations_for,
+)
 from captiond.daemon.courses.paragraphs import section
 from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.rows import Hit, StoredLecture, Summary
@@ -46,12 +52,28 @@ class Library:
         )
 
     async def export(
-        self, lecture: str, format: ExportFormat, title: str = "", *, paragraphs: bool = False
+        self,
+        lecture: str,
+        format: ExportFormat,
+        title: str = "",
+        *,
+        paragraphs: bool = False,
+        language: str | None = None,
     ) -> bytes:
-        return await in_thread(export_lecture, await self.read(lecture), format, title, paragraphs=paragraphs)
+        stored = await self.read(lecture)
+        translations = translations_for(stored, language)
+        return await in_thread(
+            export_lecture, stored, format, title, paragraphs=paragraphs, translations=translations
+        )
 
     async def export_course(
-        self, course: str, title: str, format: ExportFormat, *, with_held: bool = False
+        self,
+        course: str,
+        title: str,
+        format: ExportFormat,
+        *,
+        with_held: bool = False,
+        language: str | None = None,
     ) -> bytes:
         """Return the lectures that have any text, oldest first, as txt, html or docx."""
         check_course_format(format)
@@ -59,5 +81,6 @@ class Library:
         # One at a time, so that other readers get their turn and only paragraphs stay in memory.
         for one in reversed(await self.lectures(course, with_held=with_held)):
             if one.captions:
-                sections.append(await in_thread(section, await self.read(one.id)))
+                stored = await self.read(one.id)
+                sections.append(await in_thread(section, stored, stored.translations_into(language)))
         return await in_thread(export_course, sections, format, title)

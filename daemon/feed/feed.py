@@ -2,14 +2,15 @@
 
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
 import msgspec
 
-from captiond.daemon.feed.broadcaster import Broadcaster
-from captiond.daemon.feed.codes import CODE_CHANGED, Role
+from captiond.daemon.feed.broadcaster import Broadcaster, Viewer
+from captiond.daemon.feed.codes import CODE_CHANGED, Credential, Role
 from captiond.daemon.feed.feedback import Feedback
 from captiond.daemon.feed.health import Health
 from captiond.daemon.feed.translations import FeedTranslations, matching
@@ -126,9 +127,9 @@ class Feed:
             self.translations.spoken = language
             self._tell_watchers()
 
-    def set_translations(self, available: tuple[str, ...]) -> None:
-        if available != self.translations.available:
-            self.translations.available = available
+    def set_translations(self, available: tuple[str, ...], lacking: tuple[str, ...] = ()) -> None:
+        if (available, lacking) != (self.translations.available, self.translations.lacking):
+            self.translations.available, self.translations.lacking = available, lacking
             self._tell_watchers()
 
     def remember(self, final: Final) -> None:
@@ -219,6 +220,31 @@ class Feed:
         if self.partial:
             messages.append(encode(self.partial))
         return [*messages, encode(self.status)]
+
+    @asynccontextmanager
+    async def serving(
+        self,
+        viewer: Viewer,
+        credential: Credential,
+        position: Position,
+        opening: Sequence[bytes],
+        *,
+        one_lecture: bool = False,
+    ) -> AsyncIterator[None]:
+        """Send `opening` and then live events, with the translations that `position` asks for."""
+        language = matching(position.language, self.translations.available)
+        serving = self.audience.serving(
+            viewer,
+            credential,
+            opening,
+            cursors=position.cursor is not None,
+            language=language,
+            one_lecture=one_lecture,
+        )
+        del opening  # As the broadcaster does.
+        with self.translations.reading(language):
+            async with serving:
+                yield
 
     def _cursor(self, language: str | None) -> bytes:
         value = f"{self.session}.{self.edition}" + (f".{language}" if language else "")

@@ -55,6 +55,9 @@ class OutputRoom(Protocol):
 
     async def copy_of(self, lecture: str) -> StoredLecture | None: ...
 
+    async def translate_stored(self, lecture: str, language: str) -> int | None:
+        """Set about translating a stored lecture, and return how many sentences are left, if known."""
+
     async def command(self, command: Command) -> object:
         """Carry out a command and return its result, or raise `CaptiondError`."""
 

@@ -10,7 +10,9 @@ from collections.abc import Callable
 from captiond.daemon.feed.feed import Feed, Position
 from captiond.daemon.feed.feedback import CannotFollow
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Announcement, Fetch, History
-from captiond.protocol import Correction, Final, Lecture, Partial, Status
+from captiond.daemon.outputs.mqtt.translating import FetchTranslations, TranslationPage
+from captiond.daemon.relay.translations import TranslationReplica
+from captiond.protocol import Correction, Final, Lecture, Partial, Status, Translation
 
 log = logging.getLogger("captiond")
 
@@ -22,17 +24,18 @@ NO_BROKER = Status("offline", "This server has lost its link to the rooms.")
 NO_WORD = Status("offline", "The room's computer does not answer.")
 NO_HISTORY = Status("lagging", "Waiting for earlier captions from the room's computer.")
 
-Message = Announcement | History | Status | Partial | Final | Correction | Lecture
+Message = (
+    Announcement | History | TranslationPage | Status | Partial | Final | Correction | Translation | Lecture
+)
+Request = Fetch | FetchTranslations | CannotFollow
 
 
 class RoomReplica:
     """A room that never announces itself has no daemon to ask, so its finals pass as they come."""
 
-    def __init__(
-        self, room: str, relay: str, ask: Callable[[str, Fetch | CannotFollow], None], now: float
-    ) -> None:
+    def __init__(self, room: str, relay: str, ask: Callable[[str, Request], None], now: float) -> None:
         self._relay, self._send, self._now = relay, ask, now
-        self.feed = self._new_feed(room)
+        self.feed, self._translations = self._new_feed(room)
         self.announced: Announcement | None = None
         # How many times we have been brought level with the room.
         self.levelled = 0
@@ -69,6 +72,11 @@ class RoomReplica:
                 self._compare(message)
             case History():
                 self._read(message)
+            case TranslationPage():
+                if self._asking is None:
+                    self._translations.read(message)
+            case Translation():
+                self._translations.take(message)
             case Status():
                 self._status = message
             case _ if self.announced is None:
@@ -88,6 +96,8 @@ class RoomReplica:
         if self._asking and now - self._asked_at > ASK_AGAIN_S and now - self._heard_at < SILENCE_S:
             self._asked_at = now
             self._send(self.feed.room, self._asking)
+        if linked and now - self._heard_at < SILENCE_S:
+            self._translations.tick(now)
         self._show_status()
 
     def refresh(self) -> None:
@@ -130,6 +140,7 @@ class RoomReplica:
             self.feed.audience.dismiss(1013, "The room has been found.")
         self.announced, self._status = room, room.status
         _copy_details(room, self.feed)
+        self._translations.follow(room.session)
 
     def _follow(self, event: Partial | Final | Correction | Lecture) -> None:
         feed = self.feed
@@ -185,6 +196,7 @@ class RoomReplica:
             self.feed.publish(history.partial or Partial(self.feed.last_seq + 1, "", 0))
         self._asking, self._on_track = None, True
         self.levelled += 1
+        self._translations.start_again()
         if self._corrected != (room.session, room.corrections):
             self._corrected = None
             self._ask()
@@ -203,7 +215,7 @@ class RoomReplica:
         if final.seq > self.feed.last_seq:
             self.feed.publish(final)
         elif held := self.feed.final(final.seq):
-            self._correct(Correction(final.seq, final.text, final.revision))
+            self._correct(Correction.of(final))
             if held != final:
                 self.feed.remember(final)
 
@@ -214,17 +226,19 @@ class RoomReplica:
 
     def _start_again(self) -> None:
         """The room's numbers have gone back, which viewers can only learn from a new `hello`."""
-        old, self.feed = self.feed, self._new_feed(self.feed.room)
+        old = self.feed
+        self.feed, self._translations = self._new_feed(old.room)
         if self.announced:
             _copy_details(self.announced, self.feed)
+            self._translations.follow(self.announced.session)
         self.feed.code, self.feed.status, self.levelled = old.code, old.status, 0
         old.audience.dismiss(1013, "The room has started again.")
 
-    def _new_feed(self, room: str) -> Feed:
+    def _new_feed(self, room: str) -> tuple[Feed, TranslationReplica]:
         feed = Feed(room)
         feed.feedback.enabled = False
         feed.feedback.forward = lambda: self._send(room, CannotFollow())
-        return feed
+        return feed, TranslationReplica(feed, self._relay, lambda fetch: self._send(room, fetch))
 
     def _show_status(self) -> None:
         status = self._status
@@ -250,6 +264,7 @@ def _copy_details(room: Announcement, feed: Feed) -> None:
     feed.set_code_digest(room.code_digest)
     feed.set_title(room.title)
     feed.set_language(room.language)
+    feed.set_translations(room.translations, room.lacking)
     feed.feedback.enabled = room.feedback
     feed.health = lambda: room.health
 

@@ -65,6 +65,9 @@ class RelaySite(Site):
             raise HTTPException(503, reason)
         return await super().find_feed(request)
 
+    async def translate_stored(self, lecture: str, language: str) -> int | None:
+        return await self._archive.copier.translate(lecture, language) if self._archive else 0
+
     async def earlier_finals(self, request: Request) -> Response:
         await self._require_lecture(request)
         return await super().earlier_finals(request)

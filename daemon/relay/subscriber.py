@@ -7,17 +7,19 @@ import re
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import msgspec
 
 from captiond.daemon.feed.feed import Feed
-from captiond.daemon.feed.feedback import CannotFollow
-from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient
-from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES, Announcement, Fetch, History
+from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient, TopicDenied
+from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES, Announcement, History
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
-from captiond.daemon.relay.replica import Message, RoomReplica
+from captiond.daemon.outputs.mqtt.translating import TranslationPage
+from captiond.daemon.relay.replica import Message, Request, RoomReplica
 from captiond.daemon.settings.site import ROOM_NAME
-from captiond.protocol import VERSION, Correction, Final, Lecture, Partial, Status
+from captiond.protocol import VERSION, Correction, Final, Lecture, Partial, Status, Translation
 
 log = logging.getLogger("captiond")
 
@@ -46,7 +48,12 @@ class RoomSubscriber(Mapping[str, Feed]):
         self.ignored = 0
         self._prefix, self._names = settings.prefix, names
         self._id = secrets.token_hex(6)
-        self._kinds = _KINDS | {f"history/{self._id}": History}
+        self._answers = f"history/{self._id}"
+        self._kinds: dict[str, Any] = {
+            **_KINDS,
+            "translation": Translation,
+            self._answers: History | TranslationPage,
+        }
         self._connection: Connection | None = None
         self._complained_at = -math.inf
 
@@ -77,20 +84,22 @@ class RoomSubscriber(Mapping[str, Feed]):
     async def _listen(self, connection: Connection) -> None:
         # At QoS 0: whatever is lost shows in the numbers and is fetched, so acknowledging would only cost.
         rooms = self._names or ["+"]
-        await connection.follow([f"{self._prefix}/{room}/history/{self._id}" for room in rooms], qos=0)
+        await connection.follow([f"{self._prefix}/{room}/{self._answers}" for room in rooms], qos=0)
         self._connection = connection
         try:
             self._tick()
             await connection.follow(
                 [f"{self._prefix}/{room}/{kind}" for kind in _KINDS for room in rooms], qos=0
             )
+            with suppress(TopicDenied):  # They then come a little later, with the answers to our fetches.
+                await connection.follow([f"{self._prefix}/{room}/translation/+" for room in rooms], qos=0)
             self.client.works()
             await asyncio.Event().wait()
         finally:
             self._connection = None
             self._tick()
 
-    def _ask(self, room: str, request: Fetch | CannotFollow) -> None:
+    def _ask(self, room: str, request: Request) -> None:
         if self._connection:
             self._connection.send_and_forget(f"{self._prefix}/{room}/fetch", msgspec.json.encode(request))
 
@@ -110,9 +119,10 @@ class RoomSubscriber(Mapping[str, Feed]):
                 log.warning("Ignored a malformed message on %a (%d so far).", topic[:100], self.ignored)
 
     def _decode(self, kind: str, payload: bytes, retained: bool) -> Message:
+        kind = "translation" if kind.startswith("translation/") else kind
         if kind not in self._kinds or (retained and kind not in ("room", "status")):
             raise ValueError("no room sends this")
-        if len(payload) > (MAX_EVENT_BYTES if kind in _KINDS else MAX_MESSAGE_BYTES):
+        if len(payload) > (MAX_MESSAGE_BYTES if kind == self._answers else MAX_EVENT_BYTES):
             raise ValueError("too long")
         message: Message = msgspec.json.decode(payload, type=self._kinds[kind])
         if isinstance(message, Announcement) and message.protocol != VERSION:

@@ -23,7 +23,7 @@ def shared_warnings(shared: RoomContext) -> list[str]:
 def health_of(room: Room, shared: RoomContext) -> Health:
     meter, feed = room.intake.meter.read(), room.feed
     warnings = [*shared_warnings(shared), *room.captioner.warnings, room.glossary.summary()["problem"]]
-    warnings += room.second_pass.warnings
+    warnings += [*room.second_pass.warnings, *room.translator.warnings]
     warnings += (
         f"{output.label}: {output.detail or output.state}"
         for output in room.outputs.statuses

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from captiond.daemon import commands
@@ -27,6 +28,9 @@ from captiond.daemon.rooms.second_model import SecondModel
 from captiond.daemon.rooms.second_pass import SecondPass
 from captiond.daemon.rooms.term import Term
 from captiond.daemon.rooms.transcript import Transcript
+from captiond.daemon.rooms.translation.live import LiveTranslator
+from captiond.daemon.rooms.translation.service import TranslationService
+from captiond.daemon.rooms.translation.stored import StoredTranslator
 from captiond.daemon.settings.serve import REMOTE, RoomSettings, Settings
 from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.data_folder import DataFolder
@@ -79,6 +83,11 @@ class RoomContext:
     metrics: Metrics
     term: Term
     second_model: SecondModel = field(default_factory=SecondModel)
+    translation: TranslationService = field(default_factory=TranslationService)
+
+    @cached_property
+    def stored_translator(self) -> StoredTranslator:
+        return StoredTranslator(self.translation, self.term, self.archive)
 
 
 class Room:
@@ -105,6 +114,10 @@ class Room:
             shared.second_model, self.feed, self.transcript, self._glossaries, self._metrics
         )
         self.captioner.post_processors.insert(0, self.second_pass)  # The others follow its corrections.
+        self.translator = LiveTranslator(
+            shared.translation, self.feed, self.transcript, self._glossaries, shared.archive
+        )
+        self.captioner.post_processors.append(self.translator)
         self.intake = Intake(self.captioner, MissingSource("The room is starting."), self._report)
         self.input = ""
         self._commanding = asyncio.Lock()
@@ -136,6 +149,7 @@ class Room:
         self._apply_mute()
         self.transcript.break_s = _break_s(settings)
         await self.transcript.restore(last, self.intake.start_clock, over=over)
+        await self.translator.open()
         self._shared.term.transcripts[self.name] = self.transcript
         await self.configure(settings, strict=strict)
         await self.keep_time(may_listen=not last.pause_reason)
@@ -201,6 +215,9 @@ class Room:
 
     async def copy_of(self, lecture: str) -> StoredLecture | None:
         return await self._shared.term.copy_of(self.name, lecture)
+
+    async def translate_stored(self, lecture: str, language: str) -> int | None:
+        return await self._shared.stored_translator.catch_up(lecture, language)
 
     async def keep_time(self, *, may_listen: bool = True) -> None:
         """Do what the timetable asks at this moment."""

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from platformdirs import user_data_path
 
 from captiond.daemon.audio.sources import is_file
+from captiond.daemon.feed.translations import matching
 from captiond.daemon.outputs.meetings.links import MeetingSettings, check_meetings
 from captiond.daemon.outputs.mqtt.settings import MqttSettings, merge_layers, nest_flags
 from captiond.daemon.settings.site import ROOM_NAME, TIMETABLE_URL, SiteSettings
@@ -81,6 +82,10 @@ class Settings(SiteSettings, frozen=True, kw_only=True):
     course_pattern: str | None = None
     courses: dict[_Title, CourseSettings] = field(default_factory=dict)
 
+    @property
+    def translations(self) -> list[str]:
+        return _codes(self.translate)
+
 
 # At the top level, `language` is the recogniser's: the default of every room, and so of none in particular.
 _ROOM_KEYS = tuple(key for key in RoomSettings.__struct_fields__ if key != "language")
@@ -113,6 +118,9 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
     written = _layer(read_toml(config), config) if config else {}
     merged: dict[str, Any] = written | given | {"mqtt": merge_layers(written, given)}
     rooms = _rooms(merged.get("rooms", {}), merged.get("room"), written, given)
+    for code in merged["mqtt"].translate if merged["mqtt"] else ():
+        if not matching(code, _codes(merged.get("translate", ()))):
+            raise UsageError(f"`mqtt.translate` has {code[:40]!r}, which `translate` lacks; add it there.")
     glossary = next((room.glossary for room in rooms.values() if room.glossary), None)
     try:
         recognition = RecognitionOptions(**_pick(merged, _RECOGNITION_KEYS), glossary=glossary)
@@ -183,10 +191,14 @@ def _rooms(
         )
     if len(rooms) > 1 and written.get("meetings"):
         raise UsageError("Every room would speak in these `meetings`; move them into a [rooms.NAME] table.")
-    offered = (written | given).get("translate", ())
+    offered = _codes((written | given).get("translate", ()))
     for name, room in rooms.items():
-        check_meetings(name, room.meetings, offered.split(",") if isinstance(offered, str) else offered)
+        check_meetings(name, room.meetings, offered)
     return rooms
+
+
+def _codes(translate: str | tuple[str, ...]) -> list[str]:
+    return (translate if isinstance(translate, str) else ",".join(translate)).replace(",", " ").split()
 
 
 def _pick(values: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:

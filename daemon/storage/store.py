@@ -250,7 +250,8 @@ class Store:
                     "REPLACE INTO finals VALUES (?, ?, ?)", (identity, final.seq, encode(final).decode())
                 )
             case TranslationRow(identity, translation, texts):
-                if translations.source(self._db, identity, translation) != texts:
+                finals = self.finals(identity, after=translation.first_seq - 1, limit=len(texts))
+                if tuple(_FINAL.decode(final).text for final in finals) != texts:
                     return []
                 translations.write(self._db, identity, translation)
             case PauseRow(identity, start, end):

@@ -17,14 +17,3 @@ def read(database: sqlite3.Connection, lecture: str) -> list[Translation]:
 def write(database: sqlite3.Connection, lecture: str, translation: Translation) -> None:
     query = f"REPLACE INTO translations (lecture, {_FIELDS}) VALUES (?, ?, ?, ?, ?, ?)"
     database.execute(query, (lecture, *astuple(translation)))
-
-
-def source(database: sqlite3.Connection, lecture: str, translation: Translation) -> tuple[str, ...]:
-    """Return the text that each of its finals now has."""
-    query = """
-        SELECT json_extract(event, '$.text') FROM finals
-        WHERE lecture = ? AND seq BETWEEN ? AND ? ORDER BY seq
-    """
-    return tuple(
-        text for (text,) in database.execute(query, (lecture, translation.first_seq, translation.seq))
-    )

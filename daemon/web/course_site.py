@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import asyncio
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from starlette.requests import Request
+from starlette.requests import HTTPConnection, Request
 from starlette.responses import Response
 from starlette.websockets import WebSocket
 
+from captiond.daemon.courses.export import check_course_format
 from captiond.daemon.courses.library import Library, NoSuchLecture
 from captiond.daemon.courses.registry import Course, Courses, course_link
 from captiond.daemon.storage.rows import Summary
 from captiond.daemon.web import downloads
 from captiond.daemon.web.access import check_stored, credential_of
 from captiond.daemon.web.course_socket import CourseFollower, choose_class
+from captiond.daemon.web.languages import language_among, offered_by, until_translated
 from captiond.daemon.web.messages import as_json
 from captiond.daemon.web.viewers import page_of_finals
 from captiond.protocol import Status
@@ -56,12 +59,14 @@ class CourseSite:
 
     async def captions(self, socket: WebSocket) -> None:
         with self._site.counting_viewer(socket):
+            if any(feed.lecture for feed in self._site.feeds.values()):  # A relay may know of no room yet.
+                self._language(socket)
             await self._follower.follow(socket)
 
     async def earlier_finals(self, request: Request) -> Response:
         live = self._follower.live_classes()[self._course(request).id]
         shown = choose_class(live, request, request.query_params.get("lecture"))
-        return page_of_finals(request, shown.feed if shown else None)
+        return page_of_finals(request, shown.feed if shown else None, self._language(request))
 
     async def lectures(self, request: Request) -> Response:
         staff = credential_of(request).is_staff
@@ -72,7 +77,10 @@ class CourseSite:
         return as_json(await self._library.search(self._course(request).id, query, with_held=staff))
 
     async def lecture(self, request: Request) -> Response:
-        stored = await self._library.read((await self._summary(request)).id)
+        lecture, language = (await self._summary(request)).id, self._language(request)
+        translating = bool(language and await self._site.translate_stored(lecture, language) != 0)
+        stored = await self._library.read(lecture)
+        translation = {"translations": stored.translations_into(language) or [], "translating": translating}
         return as_json(
             {
                 "lecture": stored.lecture,
@@ -84,22 +92,32 @@ class CourseSite:
                 "undo": self._undo_depth(stored.lecture.id),
                 "finals": stored.finals,
             }
+            | (translation if request.query_params.get("language") else {})
         )
 
     async def lecture_transcript(self, request: Request) -> Response:
         course, (format, paragraphs) = self._course(request), downloads.style_of(request)
+        if language := self._language(request):
+            await self._translate([await self._summary(request)], language)
         async with self._exporting_lecture:
             lecture = await self._summary(request)
-            content = await self._library.export(lecture.id, format, course.title, paragraphs=paragraphs)
+            content = await self._library.export(
+                lecture.id, format, course.title, paragraphs=paragraphs, language=language
+            )
         name = "" if lecture.name == course.title else lecture.name
-        return downloads.attachment(content, format, course.title, lecture.started[:10], name)
+        return downloads.attachment(content, format, course.title, lecture.started[:10], name, language or "")
 
     async def course_transcript(self, request: Request) -> Response:
         course, format = self._course(request), downloads.style_of(request).format
         staff = credential_of(request).is_staff
+        if language := self._language(request):
+            check_course_format(format)
+            await self._translate(await self._library.lectures(course.id, with_held=staff), language)
         async with self._exporting_course:
-            content = await self._library.export_course(course.id, course.title, format, with_held=staff)
-        return downloads.attachment(content, format, course.title)
+            content = await self._library.export_course(
+                course.id, course.title, format, with_held=staff, language=language
+            )
+        return downloads.attachment(content, format, course.title, language or "")
 
     async def renew_code(self, request: Request) -> Response:
         course = await self._courses.renew(self._course(request).id, "code")
@@ -110,6 +128,12 @@ class CourseSite:
 
     def _course(self, request: Request) -> Course:
         return self._courses.find(request.path_params["course"])
+
+    def _language(self, request: HTTPConnection) -> str | None:
+        return language_among(request, self._site.feeds.values())
+
+    async def _translate(self, lectures: list[Summary], language: str) -> None:
+        await until_translated(*(partial(self._site.translate_stored, one.id, language) for one in lectures))
 
     def _link(self, course: Course) -> str:
         return course_link(self._site.base_url, course)
@@ -131,6 +155,7 @@ class CourseSite:
             "course": course.id,
             "title": course.title,
             "language": course.language,
+            "translations": offered_by(self._site.feeds.values()),
             "role": credential_of(request).role.name.lower(),
             "editable": False,
             "link": self._link(course),

@@ -17,6 +17,7 @@ from starlette.websockets import WebSocket
 from captiond.daemon.courses.registry import Courses
 from captiond.daemon.feed.feed import Feed, Position
 from captiond.daemon.web.access import SECRET_CHANGED, AccessControl, credential_of
+from captiond.daemon.web.languages import offered_by
 from captiond.daemon.web.sockets import connection_of
 from captiond.daemon.web.viewers import position_of, take_feedback
 from captiond.protocol import Status
@@ -92,8 +93,8 @@ class CourseFollower:
                     self._update(course, self.live_classes()[course])
                     shown = choose_class(channel.live, socket, reading)
                     feed, reading = (shown.feed, shown.lecture) if shown else (channel.waiting, reading)
-                    async with feed.audience.serving(
-                        connection, credential, feed.opening(position), cursors=cursors, one_lecture=True
+                    async with feed.serving(
+                        connection, credential, position, feed.opening(position), one_lecture=True
                     ):
                         while not listening.done() and _same(
                             shown, choose_class(channel.live, socket, reading)
@@ -104,7 +105,7 @@ class CourseFollower:
                             await asyncio.wait([listening], timeout=_LAST_WORDS_S)
                     # A relay that has just started may yet learn of the lecture that the viewer was reading.
                     if shown or position.lecture is None:
-                        position = Position(0, None, "" if cursors else None)
+                        position = Position(0, None, "" if cursors else None, position.language)
             finally:
                 listening.cancel()
                 await asyncio.gather(listening, return_exceptions=True)
@@ -135,6 +136,7 @@ class CourseFollower:
             channel.changed = asyncio.get_running_loop().create_future()
         if not live and course in self._courses and time.monotonic() >= channel.status_until:
             channel.status_until = time.monotonic() + _STATUS_LASTS_S
+            channel.waiting.set_translations(offered_by(self._feeds.values()))
             channel.waiting.set_title(self._courses[course].title)
             if (status := self._between_classes(course)) != channel.waiting.status:
                 channel.waiting.publish(status)

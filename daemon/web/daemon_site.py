@@ -1,8 +1,10 @@
 """What only the daemon serves: the console, the audio socket and past lectures."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
@@ -20,6 +22,7 @@ from captiond.daemon.web.access import check_live, check_stored, credential_of, 
 from captiond.daemon.web.audio_socket import receive_audio
 from captiond.daemon.web.console_socket import Console
 from captiond.daemon.web.course_editing import EditableCourseSite
+from captiond.daemon.web.languages import language_among, until_translated
 from captiond.daemon.web.messages import query_number
 from captiond.daemon.web.pages import static_file
 from captiond.daemon.web.site import Site
@@ -53,6 +56,9 @@ class DaemonSite(Site):
 
     async def all_finals(self, feed: Feed) -> list[bytes]:
         return await self._rooms[feed.room].transcript.all_finals()
+
+    async def translate_stored(self, lecture: str, language: str) -> int | None:
+        return await self._shared.stored_translator.catch_up(lecture, language)
 
     async def console_page(self, request: Request) -> Response:
         return await static_file(request, "console.html")
@@ -90,8 +96,21 @@ class DaemonSite(Site):
                 raise NoSuchLecture
             check_stored(credential, lecture.course, held=lecture.held)
         title = self.course_title(lecture.course)
-        content = await library.export(wanted, style.format, title, paragraphs=style.paragraphs)
-        return downloads.attachment(content, style.format, room.name, lecture.started[:10], lecture.name)
+        if language := language_among(request, [room.feed]):
+            await until_translated(partial(self.translate_stored, wanted, language))
+            if wanted == current.id:  # The class may have ended meanwhile.
+                check_live(
+                    credential,
+                    room.feed.lecture
+                    if room.transcript.lecture.id == wanted
+                    else replace(current, ended=True),
+                )
+        content = await library.export(
+            wanted, style.format, title, paragraphs=style.paragraphs, language=language
+        )
+        return downloads.attachment(
+            content, style.format, room.name, lecture.started[:10], lecture.name, language or ""
+        )
 
     def _in_class(self, room: str, course: str) -> bool:
         return room in self._rooms and self._rooms[room].classes.open_to(course)
@@ -104,7 +123,13 @@ class DaemonSite(Site):
         return {
             "model": self.model,
             "link": self.link(room.feed),
-            "warnings": [*self.warnings(), *room.captioner.warnings, *room.second_pass.warnings],
+            "warnings": [
+                *self.warnings(),
+                *room.captioner.warnings,
+                *room.second_pass.warnings,
+                *room.translator.warnings,
+            ],
             "role": credential_of(socket).role.name.lower(),
+            "translations": room.feed.translations.offered,
             "class": room.classes.summary(),
         }

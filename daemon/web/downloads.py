@@ -3,21 +3,28 @@
 import asyncio
 import io
 import re
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 from urllib.parse import quote
 from weakref import WeakKeyDictionary
 
 import msgspec
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from captiond.daemon.courses.export import MEDIA_TYPES, ExportFormat, export_lecture, unstored
+from captiond.daemon.courses.export import (
+    MEDIA_TYPES,
+    ExportFormat,
+    export_lecture,
+    translations_for,
+    unstored,
+)
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.threads import in_thread
-from captiond.protocol import Final, Lecture
+from captiond.protocol import Final, Lecture, Translation
 
 
 class Style(NamedTuple):
@@ -55,23 +62,40 @@ class Downloads:
 
     def __init__(self, all_finals: Callable[[Feed], Awaitable[list[bytes]]]) -> None:
         self._all_finals = all_finals
-        self._latest: WeakKeyDictionary[Feed, dict[Style, tuple[object, asyncio.Task[bytes]]]]
+        self._latest: WeakKeyDictionary[
+            Feed, dict[tuple[Style, str | None], tuple[object, asyncio.Task[bytes]]]
+        ]
         self._latest = WeakKeyDictionary()
 
-    async def current(self, feed: Feed, style: Style, title: str) -> Response:
+    async def current(self, feed: Feed, style: Style, title: str, language: str | None) -> Response:
         """`title` is that of the lecture's course."""
         # A source that a relay only passes on may name no lecture.
         lecture = feed.lecture or Lecture("", "", f"{datetime.now(UTC).date()}T00:00:00Z", 1)
         rendered, version = self._latest.setdefault(feed, {}), (feed.edition, lecture, title)
-        if style not in rendered or rendered[style][0] != version:
-            rendered[style] = (version, asyncio.create_task(self._render(feed, lecture, style, title)))
-        content = await asyncio.shield(rendered[style][1])
-        return attachment(content, style.format, feed.room, lecture.started[:10], lecture.name)
+        if (key := (style, language)) not in rendered or rendered[key][0] != version:
+            rendered[key] = (
+                version,
+                asyncio.create_task(self._render(feed, lecture, style, title, language)),
+            )
+        content = await asyncio.shield(rendered[key][1])
+        return attachment(
+            content, style.format, feed.room, lecture.started[:10], lecture.name, language or ""
+        )
 
-    async def _render(self, feed: Feed, lecture: Lecture, style: Style, title: str) -> bytes:
-        return await in_thread(_export, feed.room, lecture, await self._all_finals(feed), style, title)
+    async def _render(
+        self, feed: Feed, lecture: Lecture, style: Style, title: str, language: str | None
+    ) -> bytes:
+        encoded = await self._all_finals(feed)
+        translated = feed.translations.covering(language, 0)
 
+        def export() -> bytes:
+            stored = unstored(feed.room, lecture, [msgspec.json.decode(one, type=Final) for one in encoded])
+            stored = replace(
+                stored, translations=[msgspec.json.decode(one, type=Translation) for one in translated]
+            )
+            translations = translations_for(stored, language)
+            return export_lecture(
+                stored, style.format, title, paragraphs=style.paragraphs, translations=translations
+            )
 
-def _export(room: str, lecture: Lecture, encoded: Iterable[bytes], style: Style, title: str) -> bytes:
-    finals = [msgspec.json.decode(final, type=Final) for final in encoded]
-    return export_lecture(unstored(room, lecture, finals), style.format, title, paragraphs=style.paragraphs)
+        return await in_thread(export)

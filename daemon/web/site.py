@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
@@ -19,6 +20,7 @@ from captiond.daemon.web import downloads, server
 from captiond.daemon.web.access import ON_A_RELAY, AccessControl, check_live, credential_of
 from captiond.daemon.web.address import EVERYWHERE, base_url, direct_url
 from captiond.daemon.web.course_site import CourseSite
+from captiond.daemon.web.languages import language_for, until_translated
 from captiond.daemon.web.listen import Certificate, descriptors_for_connections, listen
 from captiond.daemon.web.messages import as_json
 from captiond.daemon.web.overview import room_row
@@ -133,6 +135,10 @@ class Site:
         """Return the current lecture's finals, encoded."""
         return feed.all_finals()
 
+    async def translate_stored(self, lecture: str, language: str) -> int | None:
+        """Set about what a stored lecture lacks, and return how many sentences that is, if it is known."""
+        raise NotImplementedError
+
     async def opening(self, socket: WebSocket, position: Position) -> tuple[Feed, list[bytes]]:
         """Return the feed that a viewer will follow, and the messages that bring it up to date."""
         feed = await self.find_feed(socket)
@@ -185,13 +191,18 @@ class Site:
         return downloads.qr_code(self.link(await self.find_feed(request)))
 
     async def earlier_finals(self, request: Request) -> Response:
-        return page_of_finals(request, await self.find_feed(request))
+        feed = await self.find_feed(request)
+        return page_of_finals(request, feed, language_for(request, feed))
 
     async def transcript(self, request: Request) -> Response:
         feed, credential = await self.find_feed(request), credential_of(request)
         check_live(credential, feed.lecture)
+        style = downloads.style_of(request)
+        if language := language_for(request, feed):
+            await until_translated(partial(feed.translations.catch_up, language))
+            check_live(credential, feed.lecture)
         title = self.course_title(feed.lecture.course if feed.lecture else None)
-        response = await self._downloads.current(feed, downloads.style_of(request), title)
+        response = await self._downloads.current(feed, style, title, language)
         check_live(credential, feed.lecture)  # Another may have begun before the text was taken.
         return response
 
@@ -199,7 +210,7 @@ class Site:
         with self.counting_viewer(socket):
             position = position_of(socket)
             feed, opening = await self.opening(socket, position)
-            connection, cursors = connection_of(socket), position.cursor is not None
-            async with feed.audience.serving(connection, credential_of(socket), opening, cursors=cursors):
+            language_for(socket, feed)  # It raises for one that is not on offer.
+            async with feed.serving(connection_of(socket), credential_of(socket), position, opening):
                 del opening  # As the broadcaster does.
                 await take_feedback(socket, feed.feedback.tap)

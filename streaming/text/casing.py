@@ -13,7 +13,11 @@ _FIRST_PERSON = re.compile(r"i('(m|d|ll|ve))?\W*")
 
 
 def ends_sentence(word: TimedWord) -> bool:
-    return bool(_SENTENCE_END.search(word.text)) and not _ABBREVIATION.fullmatch(word.text)
+    return closes_sentence(word.text)
+
+
+def closes_sentence(word: str) -> bool:
+    return bool(_SENTENCE_END.search(word)) and not _ABBREVIATION.fullmatch(word)
 
 
 def is_closing_mark(word: TimedWord) -> bool:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from captiond.errors import UsageError
+from captiond.errors import ModelError, UsageError
 from captiond.protocol import Final, Partial, Word
 
 RATE = 16_000
@@ -140,7 +140,14 @@ def load_recogniser(options, *, live=True, languages=()):
     print(f"scripted: {options}", file=sys.stderr, flush=True)
     stream = partial(Stream, default=options.language or "en")
     model = types.SimpleNamespace(languages={"en", *FOREIGN.values()})
-    return types.SimpleNamespace(name="scripted", description="scripted", stream=stream, model=model)
+    return types.SimpleNamespace(
+        name="scripted",
+        description="scripted",
+        stream=stream,
+        model=model,
+        translates_speech=True,
+        translate_speech=translate_speech,
+    )
 
 
 class SecondModel:
@@ -171,6 +178,44 @@ class SecondModel:
         )
 
 
+def translate_speech(samples, language):
+    stream = Stream()
+    heard = [event.text for event in stream.feed(samples) + stream.finish() if isinstance(event, Final)]
+    return f"heard in {language}: {' '.join(heard)}"
+
+
+class Translators:
+    """From English, "one" becomes "de: ONE". The model for Italian cannot be had, and "four" makes one raise.
+
+    A sentence with "eight" lasts as long as the file named by SCRIPTED_TRANSLATION_HOLD exists.
+    """
+
+    def __init__(self, model=None, **options):
+        pass
+
+    def check(self, source, target):
+        if source != "en" or target not in ("de", "fr", "it"):
+            raise UsageError(f"no model translates {source} into {target}; the choices are de, fr, it")
+
+    def load(self, source, target, *, download=True):
+        self.check(source, target)
+        if target == "it":
+            raise ModelError("the model cannot be downloaded")
+
+        def translate(text, glossary=(), names=()):
+            print(f"scripted: into {target}: {text}", file=sys.stderr, flush=True)
+            if "eight" in text:
+                wait_while_exists("SCRIPTED_TRANSLATION_HOLD")
+            if text == "four":
+                raise RuntimeError("cannot translate the secret words")
+            kept = {*names, *(term.text for term in glossary)}
+            return " ".join(
+                [f"{target}:", *(word if word in kept else word.upper() for word in text.split())]
+            )
+
+        return types.SimpleNamespace(description="scripted", notice=None, translate=translate)
+
+
 def wall_clock(real=time.time):
     """It is off by the seconds that are written in the file named by SCRIPTED_CLOCK."""
     return real() + float(Path(os.environ["SCRIPTED_CLOCK"]).read_text() or 0)
@@ -198,4 +243,6 @@ elif __name__ == "__main__":
     second_model._READING_PATIENCE_S = float(os.getenv("SCRIPTED_SECOND_PATIENCE_S", "600"))
     second_model._FIRST_RETRY_S = 0.5
     sys.modules["captiond.streaming.recogniser"] = sys.modules[__name__]
+    if "SCRIPTED_REAL_TRANSLATION" not in os.environ:
+        sys.modules["captiond.streaming.translation.translator"] = sys.modules[__name__]
     main()

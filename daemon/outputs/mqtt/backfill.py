@@ -54,6 +54,8 @@ class Backfill:
             feed.language,
             feedback=True,
             health=feed.health(),
+            translations=feed.translations.available,
+            lacking=feed.translations.lacking,
         )
 
     async def page(self, after: int) -> tuple[list[Lecture | Final], bool]:

@@ -9,28 +9,25 @@ import hashlib
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, MAX_MESSAGE_BYTES
+from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, MAX_MESSAGE_BYTES, Code, Count, RelayName
 from captiond.daemon.outputs.types import OutputRoom
 from captiond.errors import CaptiondError
 
 _PART_BYTES = MAX_MESSAGE_BYTES // 2  # In base64 it grows by a third.
 _MAX_WAITING = 64
 
-_Count = Annotated[int, Meta(ge=0, lt=2**53)]
-
 
 class FetchPart(Struct, frozen=True, tag="fetch-part"):
     """A relay asks for the JSON of a lecture, or else of the catalogue, from byte `offset` on."""
 
-    relay: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
-    number: _Count
+    relay: RelayName
+    number: Count
     lecture: str | None
-    offset: _Count
+    offset: Count
 
 
 class Part(Struct, frozen=True, tag="part"):
@@ -40,6 +37,23 @@ class Part(Struct, frozen=True, tag="part"):
     data: bytes
     more: bool
     digest: str
+
+
+class TranslateCopy(Struct, frozen=True, tag="translate"):
+    """A relay asks that a lecture which it may copy be translated."""
+
+    relay: RelayName
+    number: Count
+    lecture: str
+    language: Code
+
+
+class Progress(Struct, frozen=True, tag="progress"):
+    """The answer: how many sentences are `waiting`, if that is known, and the lecture's stamp now."""
+
+    number: int
+    waiting: int | None
+    stamp: str
 
 
 def digest(data: bytes | bytearray) -> str:
@@ -54,10 +68,10 @@ class CopySource:
         self.digest: str | None = None
         self.answers: deque[tuple[str, bytes]] = deque(maxlen=_MAX_WAITING)
         self._room, self._changed, self._answered = room, changed, answered
-        self._requests: asyncio.Queue[FetchPart] = asyncio.Queue(_MAX_WAITING)
+        self._requests: asyncio.Queue[FetchPart | TranslateCopy] = asyncio.Queue(_MAX_WAITING)
         self._sending: tuple[str | None, bytes] | None = None
 
-    def ask(self, request: FetchPart) -> None:
+    def ask(self, request: FetchPart | TranslateCopy) -> None:
         with suppress(asyncio.QueueFull):
             self._requests.put_nowait(request)
 
@@ -77,15 +91,35 @@ class CopySource:
     async def _answer(self) -> None:
         while True:
             request = await self._requests.get()
-            if request.offset and self._sending and self._sending[0] == request.lecture:
-                whole = self._sending[1]
-            else:
-                whole = await self._read(request.lecture)
-            end = request.offset + _PART_BYTES
-            part = Part(request.number, whole[request.offset : end], end < len(whole), digest(whole))
-            self._sending = (request.lecture, whole) if part.more else None
-            self.answers.append((request.relay, msgspec.json.encode(part)))
+            answer = await (
+                self._part(request) if isinstance(request, FetchPart) else self._translate(request)
+            )
+            self.answers.append((request.relay, msgspec.json.encode(answer)))
             self._answered()
+
+    async def _part(self, request: FetchPart) -> Part:
+        if request.offset and self._sending and self._sending[0] == request.lecture:
+            whole = self._sending[1]
+        else:
+            whole = await self._read(request.lecture)
+        end = request.offset + _PART_BYTES
+        part = Part(request.number, whole[request.offset : end], end < len(whole), digest(whole))
+        self._sending = (request.lecture, whole) if part.more else None
+        return part
+
+    async def _translate(self, request: TranslateCopy) -> Progress:
+        """With no stamp, the relay has to do with the copy that it has."""
+        with suppress(CaptiondError):
+            if request.language in self._room.feed.translations.available and await self._stamp(
+                request.lecture
+            ):
+                waiting = await self._room.translate_stored(request.lecture, request.language)
+                return Progress(request.number, waiting, await self._stamp(request.lecture))
+        return Progress(request.number, 0, "")
+
+    async def _stamp(self, lecture: str) -> str:
+        catalogue = await self._room.catalogue()
+        return catalogue.stamps.get(lecture, "") if catalogue else ""
 
     async def _read(self, lecture: str | None) -> bytes:
         with suppress(CaptiondError):

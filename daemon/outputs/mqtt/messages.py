@@ -10,7 +10,10 @@ from captiond.protocol import Final, Lecture, Partial, Status
 MAX_MESSAGE_BYTES = 128 * 1024
 ANNOUNCE_EVERY_S = 3.0
 
-_Count = Annotated[int, Meta(ge=0, lt=2**53)]
+Count = Annotated[int, Meta(ge=0, lt=2**53)]
+RelayName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
+Code = Annotated[str, Meta(pattern=r"^[A-Za-z0-9-]{1,16}\Z")]
+_Codes = Annotated[tuple[Code, ...], Meta(max_length=200)]
 
 
 class Announcement(Struct, frozen=True, tag="room"):
@@ -18,7 +21,8 @@ class Announcement(Struct, frozen=True, tag="room"):
 
     `corrections` counts those made in this `session`, so that a relay can tell when it has missed one.
     `made` is a Unix time. With `feedback`, the room takes readers' taps on its `fetch` topic.
-    `catalogue` changes whenever the lectures that a relay may copy do.
+    `catalogue` changes whenever the lectures that a relay may copy do. `translations` are the operator's
+    languages, and those in `lacking` have no model from `language`.
     """
 
     protocol: int
@@ -26,23 +30,25 @@ class Announcement(Struct, frozen=True, tag="room"):
     title: Annotated[str, Meta(max_length=200)]
     code_digest: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")] | None
     lecture: Lecture
-    last_seq: _Count
-    corrections: _Count
+    last_seq: Count
+    corrections: Count
     status: Status
     made: float
     language: Annotated[str, Meta(max_length=64)] | None = None
     feedback: bool = False
     catalogue: Annotated[str, Meta(max_length=64)] | None = None
     health: Health | None = None
+    translations: _Codes = ()
+    lacking: _Codes = ()
 
 
 class Fetch(Struct, frozen=True, tag="fetch"):
     """A relay asks for what followed final `after` of `lecture`, or else for the whole current lecture."""
 
-    relay: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")]
-    number: _Count
+    relay: RelayName
+    number: Count
     lecture: str | None
-    after: _Count
+    after: Count
 
 
 class History(Struct, frozen=True, tag="history"):

@@ -15,13 +15,14 @@ from captiond.daemon.feed.feedback import CannotFollow
 from captiond.daemon.outputs.mqtt import home_assistant
 from captiond.daemon.outputs.mqtt.backfill import Backfill
 from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient, TopicDenied
-from captiond.daemon.outputs.mqtt.copying import CopySource, FetchPart
+from captiond.daemon.outputs.mqtt.copying import CopySource, FetchPart, TranslateCopy
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
+from captiond.daemon.outputs.mqtt.translating import FetchTranslations, TranslationSource
 from captiond.daemon.outputs.state import OutputState
 from captiond.daemon.outputs.types import OutputRoom, OutputStatus
 from captiond.errors import CaptiondError, UsageError
-from captiond.protocol import Correction, Event, Final, Lecture, Partial, Status, encode
+from captiond.protocol import Correction, Event, Final, Lecture, Partial, Status, Translation, encode
 
 log = logging.getLogger("captiond")
 
@@ -36,6 +37,7 @@ _FAREWELL_S = 0.3
 _ALLOWED = (
     commands.Pause | commands.Resume | commands.StartLecture | commands.EndLecture | commands.ExtendClass
 )
+_Request = Fetch | FetchPart | FetchTranslations | TranslateCopy | CannotFollow
 _WILL = Status("offline", "The room's computer has stopped, or lost its network.")
 
 
@@ -60,6 +62,7 @@ class MqttPublisher:
         self._queue: deque[Status | Partial | Final | Lecture] = deque()
         self._behind = True
         self._corrections: dict[int, Correction] = {}
+        self._translations = TranslationSource(room.feed)
         self._fetches: dict[str, Fetch] = {}
         self._commands: asyncio.Queue[bytes] = asyncio.Queue(_MAX_COMMANDS)
         self._replies: deque[bytes] = deque(maxlen=_MAX_COMMANDS)
@@ -82,6 +85,8 @@ class MqttPublisher:
             self._corrections[event.seq] = event
             if len(self._corrections) > _MAX_CORRECTIONS:
                 del self._corrections[next(iter(self._corrections))]
+        elif isinstance(event, Translation):
+            self._translations.put(event)
         elif isinstance(event, Status | Final | Lecture) or (
             isinstance(event, Partial) and self._settings.partials
         ):
@@ -93,6 +98,7 @@ class MqttPublisher:
     async def run(self) -> None:
         self._leaving = False
         self._feed.watchers.append(self._announce_soon)
+        self._translations.open(self._settings.translate)
         publishing = asyncio.create_task(self._client.keep(self._publish_all))
         obeying = asyncio.create_task(self._obey())
         copying = asyncio.create_task(self._copies.run())
@@ -100,6 +106,7 @@ class MqttPublisher:
             await asyncio.shield(publishing)
         finally:
             self._feed.watchers.remove(self._announce_soon)
+            self._translations.close()
             obeying.cancel()
             copying.cancel()
             self._leaving = True
@@ -161,13 +168,12 @@ class MqttPublisher:
         """
         if self._behind:
             await self._catch_up(connection)
+        elif self._queue and not _closes(self._queue[0]):
+            await self._publish(connection, self._queue.popleft())
+        elif await self._publish_revision(connection):
+            pass
         elif self._queue:
             await self._publish(connection, self._queue.popleft())
-        elif self._corrections:
-            correction = next(iter(self._corrections.values()))
-            await self._publish(connection, correction)
-            if self._corrections.get(correction.seq) is correction:
-                del self._corrections[correction.seq]
         elif self._replies:
             await self._offer(connection, f"{self._root}/reply", self._replies.popleft())
         elif time.monotonic() >= self._announce_at:
@@ -176,9 +182,26 @@ class MqttPublisher:
             fetch = self._fetches.pop(next(iter(self._fetches)))
             history = msgspec.json.encode(await self._backfill.answer(fetch))
             await self._offer(connection, f"{self._root}/history/{fetch.relay}", history)
+        elif answer := self._translations.answer():
+            await self._offer(connection, f"{self._root}/history/{answer[0]}", msgspec.json.encode(answer[1]))
         elif self._copies.answers and not self._leaving:
             relay, part = self._copies.answers.popleft()
             await self._offer(connection, f"{self._root}/history/{relay}", part)
+        else:
+            return False
+        return True
+
+    async def _publish_revision(self, connection: Connection) -> bool:
+        """Publish a correction or else a translation, of a final that has gone, if there is any."""
+        sent = self._sent if self._queue else self._feed.last_seq
+        if correction := next((one for one in self._corrections.values() if one.seq <= sent), None):
+            await self._publish(connection, correction)
+            if self._corrections.get(correction.seq) is correction:
+                del self._corrections[correction.seq]
+        elif translation := self._translations.next(sent):
+            topic = f"{self._root}/translation/{translation.language}"
+            await self._offer(connection, topic, encode(translation))
+            self._translations.sent(translation)
         else:
             return False
         return True
@@ -245,11 +268,14 @@ class MqttPublisher:
                 self._commands.put_nowait(payload)
             return
         with suppress(ValueError, RecursionError):
-            request = msgspec.json.decode(payload, type=Fetch | FetchPart | CannotFollow)
+            request = msgspec.json.decode(payload, type=_Request)
             if isinstance(request, CannotFollow):
                 self._feed.feedback.tap()
-            elif isinstance(request, FetchPart):
+            elif isinstance(request, FetchPart | TranslateCopy):
                 self._copies.ask(request)
+            elif isinstance(request, FetchTranslations):
+                self._translations.ask(request)
+                self._work.set()
             elif len(self._fetches) < _MAX_FETCHES:
                 self._fetches[request.relay] = request
                 self._work.set()
@@ -271,3 +297,8 @@ class MqttPublisher:
             reply = {"type": "reply", "id": number, "ok": not problem, "error": problem}
             self._replies.append(msgspec.json.encode(reply))
             self._work.set()
+
+
+def _closes(event: Status | Partial | Final | Lecture) -> bool:
+    """A subscriber may stop reading a lecture at these, so its corrections and translations go first."""
+    return isinstance(event, Lecture) or (isinstance(event, Status) and event.state == "ended")

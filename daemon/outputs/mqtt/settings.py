@@ -30,6 +30,7 @@ class MqttSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     key: Path | None = None
     prefix: _Prefix = "captiond"
     partials: bool = True
+    translate: tuple[str, ...] = ()
     commands: bool = False
     home_assistant: bool = False
 
