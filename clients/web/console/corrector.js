@@ -37,6 +37,18 @@ export class Corrector {
       byId("correction").requestSubmit();
     };
     warnBeforeLeaving(() => this.#edited());
+    // The daemon forgets what a console had open when its connection is lost.
+    let connected = false;
+    control.on("down", () => (connected = false));
+    control.on("console", () => {
+      if (!connected && this.#line) this.#reportEditing();
+      connected = true;
+    });
+  }
+
+  /** A second pass leaves the open caption alone. */
+  #reportEditing() {
+    this.#control.request("editing", { seq: this.#line && this.#seen.seq });
   }
 
   #typed() {
@@ -66,8 +78,10 @@ export class Corrector {
     if (this.#edited()) return showProblem("Save or cancel this correction first.", PROBLEM);
     showProblem("", PROBLEM);
     this.#line?.classList.remove("chosen");
+    this.#captions.applyCorrections();
     this.#line = line;
     this.#seen = { ...sourceOf(line).final };
+    this.#reportEditing();
     line.classList.add("chosen");
     setText(byId("correcting"), `Correct the caption at ${line.dataset.time}`);
     byId("corrected").value = this.#seen.text;
@@ -90,6 +104,7 @@ export class Corrector {
   #close() {
     this.#line.classList.remove("chosen");
     this.#line = null;
+    this.#reportEditing();
     showForm(false);
     byId("correct-last").focus();
     this.#follower.toLive();

@@ -17,9 +17,12 @@ import { setUpGlossary } from "./glossary.js";
 import { setUpLecture, transition } from "./lecture.js";
 import { setUpMeetings } from "./meetings.js";
 import { ignoreRepeatedPresses } from "./presses.js";
+import { setUpSecondPass } from "./second-pass.js";
 import { setUpSound } from "./sound.js";
+import { setUpSpeakers } from "./speakers.js";
 import { setUpStudents } from "./students.js";
 import { setUpTranscripts } from "./transcripts.js";
+import { offerTranslations } from "./translations.js";
 
 const CLOSED_RETRY_MS = 3000;
 
@@ -64,13 +67,16 @@ new Corrector(control, new Captions(byId("captions"), follower, feed), follower)
 for (const setUp of [
   setUpLecture,
   setUpSound,
+  setUpSpeakers,
   setUpStudents,
   setUpGlossary,
   setUpMeetings,
   setUpTranscripts,
+  setUpSecondPass,
 ]) {
   setUp(control);
 }
+for (const id of ["meeting-language", "download-language"]) offerTranslations(byId(id), feed);
 keepAwake(feed);
 ignoreRepeatedPresses();
 

@@ -33,6 +33,7 @@ export function setUpMeetings(control) {
     const fields = {
       url: byId("meeting-url").value.trim(),
       service: byId("meeting-service").value || undefined,
+      language: byId("meeting-language").value || undefined,
     };
     if (await control.command("add-meeting", fields, "meeting-problem")) byId("meeting-form").reset();
   });

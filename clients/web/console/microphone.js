@@ -32,6 +32,8 @@ export class Microphone {
   problem = "";
   devices = [];
   deviceId = "";
+  /** With a name, it joins the room's microphones. With none, it takes their place. */
+  speaker = "";
   #control;
   #onChange;
   #context = null;
@@ -91,7 +93,7 @@ export class Microphone {
     this.#become("connecting");
     const rate = this.#context.sampleRate;
     this.#link = new Link({
-      url: () => roomUrl(this.#control.room, "/audio", { rate }),
+      url: () => roomUrl(this.#control.room, "/audio", { rate, speaker: this.speaker }),
       token: this.#control.token,
       quiet: true,
       onMessage: ({ type }) => type === "ready" && this.#become("sending"),

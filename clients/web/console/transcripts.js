@@ -26,9 +26,12 @@ export function setUpTranscripts(control) {
 
   const actions = {
     save({ id }, format) {
-      const url = roomUrl(control.room, `/transcript.${format}`, { lecture: id });
-      download(url, control.token).catch(({ message, status }) =>
-        showProblem(status ? message : NO_CONNECTION),
+      const url = roomUrl(control.room, `/transcript.${format}`, {
+        lecture: id,
+        language: byId("download-language").value,
+      });
+      download(url, control.token, (progress) => setText(byId("download-progress"), progress)).catch(
+        ({ message, status }) => showProblem(status ? message : NO_CONNECTION),
       );
     },
     rename: (lecture) => rename(control, lecture).then(refresh),

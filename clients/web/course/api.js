@@ -27,13 +27,13 @@ export class Course {
   }
 
   /** Of one lecture or, with no `lecture`, of the whole course. */
-  transcriptUrl(lecture, format) {
+  transcriptUrl(lecture, format, language) {
     const path = `${lecture ? lecturePath(lecture) : ""}/transcript.${format}`;
-    return this.url(path, { paragraphs: lecture && format === "txt" ? 1 : null });
+    return this.url(path, { paragraphs: lecture && format === "txt" ? 1 : null, language });
   }
 
-  download(lecture, format) {
-    return this.#as((token) => download(this.transcriptUrl(lecture, format), token));
+  download(lecture, format, language, onProgress) {
+    return this.#as((token) => download(this.transcriptUrl(lecture, format, language), token, onProgress));
   }
 
   async #json(url, options) {

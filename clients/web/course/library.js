@@ -10,6 +10,7 @@ const FORMATS = { docx: "Word", html: "Web page", txt: "Text" };
 export class Library {
   #course;
   #linkTo;
+  #language;
   #sought = element("input", {
     type: "search",
     placeholder: "Search all lectures",
@@ -20,14 +21,19 @@ export class Library {
   });
   #state = element("p", { className: "hint", role: "status" });
   #problem = element("p", { className: "problem", role: "alert" });
+  #progress = element("p", { className: "hint", role: "status" });
   #lectures = element("ul", { className: "lectures", "aria-label": "Lectures" });
   #hits = element("ul", { className: "lectures", "aria-label": "Matches", hidden: true });
   #downloads;
   #showLectures;
   #turn = 0;
 
-  /** `linkTo(fields, summary)` gives the address of a `lecture`, perhaps at one `seq`. */
-  constructor(course, linkTo) {
+  /**
+   * `linkTo(fields, summary)` gives the address of a `lecture`, perhaps at one `seq`. `language()` gives the
+   * translation to download, if any.
+   */
+  constructor(course, linkTo, language = () => null) {
+    this.#language = language;
     this.#course = course;
     this.#linkTo = linkTo;
     this.#showLectures = keyedList(
@@ -54,7 +60,15 @@ export class Library {
       element("h3", {}, "Download the whole course"),
       downloadButtons(FORMATS, (format) => this.#download(format)),
     );
-    const parts = [form, this.#state, this.#lectures, this.#hits, this.#downloads, this.#problem];
+    const parts = [
+      form,
+      this.#state,
+      this.#lectures,
+      this.#hits,
+      this.#downloads,
+      this.#progress,
+      this.#problem,
+    ];
     // A panel gives this the focus. In the search field, it would bring up a phone's keyboard.
     const heading = element("h2", { tabIndex: -1 }, "Lectures");
     this.node = element("div", { className: "library stack" }, heading, ...parts);
@@ -90,7 +104,11 @@ export class Library {
       const link = element(
         "a",
         { href: this.#linkTo({ lecture: hit.lecture, seq: hit.seq }) },
-        element("span", { className: "found", dir: "auto" }, hit.text),
+        element(
+          "span",
+          { className: "found", dir: "auto" },
+          hit.speaker ? `${hit.speaker}: ${hit.text}` : hit.text,
+        ),
         element(
           "span",
           { className: "hint" },
@@ -106,7 +124,9 @@ export class Library {
 
   #download(format) {
     setText(this.#problem, "");
-    this.#course.download(null, format).catch(({ message }) => setText(this.#problem, message));
+    this.#course
+      .download(null, format, this.#language(), (progress) => setText(this.#progress, progress))
+      .catch(({ message }) => setText(this.#problem, message));
   }
 }
 

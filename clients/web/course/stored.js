@@ -2,18 +2,23 @@
 
 import { dateAndTime } from "../shared/dom.js";
 import { Emitter } from "../shared/emitter.js";
+import { choiceAmong } from "../shared/language.js";
 import { DENIED } from "../shared/link.js";
-import { drawLine, sourceOf } from "../shared/line.js";
+import { correctionOf, drawLine, sourceOf, standIn } from "../shared/line.js";
 import { query } from "../shared/server.js";
 import { lecturePath } from "./api.js";
 
 const RETRY_MS = 3000;
+const TRANSLATING = "This lecture is being translated. The rest shows in the original until then.";
 
 /** Has the events of `Feed`, and "loaded", with the server's whole answer. */
 export class StoredFeed extends Emitter {
   joined = false; // nothing here is news
   language;
   lecture;
+  translation = null;
+  #wanted = null;
+  #timer;
   #course;
   #about;
   #lastSeq = -1;
@@ -25,21 +30,30 @@ export class StoredFeed extends Emitter {
   }
 
   async connect() {
+    clearTimeout(this.#timer);
     try {
       await this.load();
     } catch ({ status, message }) {
       const code = status === 401 ? DENIED : 4400;
       if (status < 429) return this.emit("refused", { code, reason: message });
       this.emit("status", { state: "disconnected", reason: status ? message : "" });
-      setTimeout(() => this.connect(), RETRY_MS);
+      this.#connectSoon();
     }
+  }
+
+  translateInto(language) {
+    this.#wanted = language;
+    if (this.#about) this.connect();
   }
 
   /** Read the lecture, or read it again and give out what has changed. */
   async load() {
     this.#about ??= await this.#course.get("");
-    const stored = await this.#course.get(this.path);
-    const { lecture, finals } = stored;
+    const offered = this.#about.translations ?? [];
+    this.translation = choiceAmong(offered, this.#wanted);
+    this.emit("languages", { offered, chosen: this.translation });
+    const stored = await this.#course.get(this.path, { language: this.translation });
+    const { lecture, finals, translations = [], translating } = stored;
     this.lecture = lecture;
     this.language = this.#about.language ?? finals.find((final) => final.language)?.language ?? null;
     this.emit("language", this.language);
@@ -49,12 +63,19 @@ export class StoredFeed extends Emitter {
     this.amend(finals.filter(({ seq }) => seq <= this.#lastSeq));
     this.#lastSeq = added.at(-1)?.seq ?? this.#lastSeq;
     if (added.length) this.emit("earlier", added);
-    this.emit("status", { state: "stored", reason: "" });
+    for (const one of translations) if (one.language === this.translation) this.emit("translation", one);
+    this.emit("status", { state: "stored", reason: translating ? TRANSLATING : "" });
     this.emit("loaded", stored);
+    if (translating) this.#connectSoon();
   }
 
   amend(finals) {
-    for (const final of finals) this.emit("correction", final);
+    for (const final of finals) this.emit("correction", correctionOf(final));
+  }
+
+  #connectSoon() {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.connect(), RETRY_MS);
   }
 }
 
@@ -64,7 +85,7 @@ export function startReading(feed, captions, follower) {
     const lines = captions.all();
     const found = lines.find((line) => String(sourceOf(line).final.seq) === query.get("seq"));
     if (found) drawLine(found, 0, found.textContent.length);
-    follower.reveal(() => found ?? lines[0]);
+    follower.reveal(() => lines[0] && standIn(found ?? lines[0]));
   };
   feed.addEventListener("loaded", start, { once: true });
 }

@@ -3,6 +3,7 @@
 import { showProblem, warnBeforeLeaving } from "../shared/dialogs.js";
 import { byId, count, onSubmit, setText } from "../shared/dom.js";
 import { sourceOf } from "../shared/line.js";
+import { SpeakerField } from "./speakers.js";
 
 const PROBLEM = "correction-problem";
 
@@ -14,6 +15,7 @@ export class Corrector {
   #follower;
   #form = byId("correction");
   #field = byId("corrected");
+  #speaker;
   #line = null;
   #seen; // the caption's text and revision, as the lecturer saw them
   #anchor = null; // the other end of the passage that is being selected
@@ -24,6 +26,7 @@ export class Corrector {
     this.#edits = edits;
     this.#captions = captions;
     this.#follower = follower;
+    this.#speaker = new SpeakerField(captions);
     byId("captions").onclick = ({ target }) => {
       if (getSelection().isCollapsed) this.open(target.closest("[data-seq]"), byId("scroller"));
     };
@@ -60,6 +63,8 @@ export class Corrector {
     }
     showProblem("", PROBLEM);
     this.#line?.classList.remove("chosen");
+    this.#captions.applyCorrections();
+    this.#speaker.open(line);
     this.#line = line;
     this.#opener = opener;
     this.#seen = { ...sourceOf(line).final };
@@ -81,7 +86,7 @@ export class Corrector {
   }
 
   #edited() {
-    return Boolean(this.#line) && this.#typed() !== this.#seen.text;
+    return Boolean(this.#line) && (this.#typed() !== this.#seen.text || Boolean(this.#speaker.edit()));
   }
 
   #step(direction, button) {
@@ -112,25 +117,34 @@ export class Corrector {
 
   #save() {
     const [text, { seq, revision }] = [this.#typed(), this.#seen];
+    const edits = [
+      text !== this.#seen.text && { type: "correct", seq, text, revision },
+      this.#speaker.edit(),
+    ];
     if (!text) showProblem("Type the right text. To take the caption out, choose Remove.", PROBLEM);
     else if (!this.#edited()) this.#close();
-    else this.#make({ type: "correct", seq, text, revision }, `Corrected at ${this.#line.dataset.time}.`);
+    else this.#make(edits.filter(Boolean), `Corrected at ${this.#line.dataset.time}.`);
   }
 
   #remove() {
-    this.#make({ type: "remove", ...this.#ends() }, ({ changed }) => `Removed ${count(changed, "caption")}.`);
+    this.#make(
+      [{ type: "remove", ...this.#ends() }],
+      ({ changed }) => `Removed ${count(changed, "caption")}.`,
+    );
   }
 
-  async #make(edit, done) {
+  async #make(edits, done) {
     if (this.#busy) return;
     this.#busy = true;
-    const made = await this.#edits.make(edit, done, PROBLEM);
+    let made = true;
+    for (const edit of edits) made &&= await this.#edits.make(edit, done, PROBLEM);
     this.#busy = false;
     if (made) return this.#close();
     if (this.#closeIfRemoved()) return;
     const { final } = sourceOf(this.#line);
-    if (final.revision === this.#seen.revision) return;
+    const overtaken = ![this.#seen.text, this.#typed()].includes(final.text);
     this.#seen = { ...final };
+    if (!overtaken) return;
     showProblem(`Someone else has changed this to “${final.text}”. Save again to replace that.`, PROBLEM);
   }
 

@@ -5,7 +5,7 @@ import { showProblem } from "../shared/dialogs.js";
 import { byId, count, setText } from "../shared/dom.js";
 
 // The answer to any other edit does not say all that it changed.
-const OF_TEXT_ALONE = ["correct", "replace", "remove"];
+const OF_TEXT_ALONE = ["correct", "replace", "remove", "speaker", "name-speaker"];
 
 export class Edits {
   #course;

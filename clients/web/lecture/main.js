@@ -1,6 +1,7 @@
 // The lecturer's page for checking and correcting one stored lecture.
 
 import { ignoreRepeatedPresses } from "../console/presses.js";
+import { offerTranslations } from "../console/translations.js";
 import { Course } from "../course/api.js";
 import { downloadButtons } from "../course/library.js";
 import { startReading, StoredFeed } from "../course/stored.js";
@@ -16,6 +17,7 @@ import { Corrector } from "./corrector.js";
 import { offerDoubts } from "./doubts.js";
 import { Edits } from "./edits.js";
 import { offerReplacing } from "./replacing.js";
+import { offerSpeakers } from "./speakers.js";
 
 const REFRESH_MS = 10_000;
 const FORMATS = {
@@ -54,6 +56,12 @@ function show(stored) {
   for (const id of ["visibility", "hold", "desk", "cards"]) byId(id).hidden = false;
 }
 
+function save(format) {
+  const showProgress = (progress) => setText(byId("download-progress"), progress);
+  const saving = course.download(feed.lecture.id, format, byId("download-language").value, showProgress);
+  saving.catch(({ message }) => showProblem(message));
+}
+
 byId("back").href = pageUrl("after-class", { course: course.id });
 byId("hold").onclick = () => {
   const done = held ? "Students can now read this lecture." : "Students cannot open this lecture for now.";
@@ -76,11 +84,7 @@ byId("delete").onclick = async () => {
     ({ message }) => showProblem(message),
   );
 };
-byId("downloads").append(
-  downloadButtons(FORMATS, (format) =>
-    course.download(feed.lecture.id, format).catch(({ message }) => showProblem(message)),
-  ),
-);
+byId("downloads").append(downloadButtons(FORMATS, save));
 onSubmit(byId("shifting"), () => {
   const seconds = byId("shift").valueAsNumber;
   edits.make({ type: "shift", seconds }, `Subtitles are shifted by ${seconds} s.`, "subtitles-problem");
@@ -96,6 +100,8 @@ byId("subtitles").onchange = ({ target }) => {
 ignoreRepeatedPresses();
 offerDoubts(captions, corrector);
 offerReplacing(edits, captions, follower);
+offerSpeakers(edits, captions);
+offerTranslations(byId("download-language"), feed);
 feed.on("title", (title) => setText(byId("subtitle"), title));
 feed.on("loaded", show);
 startReading(feed, captions, follower);

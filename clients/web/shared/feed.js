@@ -2,24 +2,29 @@
 
 import { Emitter } from "./emitter.js";
 import { History } from "./history.js";
+import { choiceAmong } from "./language.js";
+import { correctionOf } from "./line.js";
 import { Link } from "./link.js";
 import { get } from "./server.js";
 
 // A longer replay would hold up the live text, so all but its end is fetched afterwards.
 const LONGEST_REPLAY = 100;
 const RECENT = 5;
+const BAD_QUERY = 4400;
 
 /**
  * Events, with their `detail`:
  *   hello       as the server sends it, on every connection
  *   title       the room's title, or "" if it has only its name
  *   language    the code of the room's language, or null until it has been detected
+ *   languages   {offered, chosen}: the codes of the translations on offer, and of the one being read, or null
  *   lecture     the current lecture, whenever it begins, is renamed or ends
  *   begin       a new lecture follows the one that was being read
  *   final       a caption, later than all before it
  *   earlier     a run of captions that were passed over, oldest first
- *   correction  {seq, text, revision}; may repeat, and may come before its caption
- *   partial     {stable, tentative}
+ *   correction  as the server sends it; may repeat, and may come before its caption
+ *   translation the same, and only in the chosen language
+ *   partial     {stable, tentative, speaker, turn}
  *   status      {state, reason}; besides the protocol's states, "disconnected", "lecture-ended" and, on a
  *               course's feed, "between-classes"
  *   refused     {code, reason}; the feed has stopped
@@ -29,6 +34,10 @@ export class Feed extends Emitter {
   joined = false;
   language;
   lecture;
+  /** The language that the captions are being translated into, or null. */
+  translation = null;
+  #wanted = null;
+  #offered = [];
   #url;
   #inRoom = true;
   #credentials;
@@ -51,11 +60,13 @@ export class Feed extends Emitter {
     this.#history = new History(
       async (before, signal) => {
         const { code, token } = this.#credentials;
-        return (await get(url("/finals", { before, code, lecture: this.lecture?.id }), token, signal)).json();
+        const fields = { before, code, lecture: this.lecture?.id, language: this.translation };
+        return (await get(url("/finals", fields), token, signal)).json();
       },
-      (finals) => {
+      (finals, translations) => {
         for (const { seq, start } of finals) this.#starts.set(seq, start);
         this.emit("earlier", finals);
+        for (const translation of translations) this.#receive(translation);
       },
     );
   }
@@ -67,12 +78,22 @@ export class Feed extends Emitter {
     const position = () => ({ after: this.#after, lecture: this.lecture?.id, cursor: this.#cursor });
     this.#link?.close();
     this.#link = new Link({
-      url: () => this.#url("/captions", { ...position(), code }),
+      url: () => this.#url("/captions", { ...position(), code, language: this.translation }),
       token,
       onMessage: (message) => this.#receive(message),
       onDown: (reason) => this.#report({ state: "disconnected", reason }),
-      onRefused: (code, reason) => this.emit("refused", { code, reason }),
+      onRefused: (code, reason) => {
+        // The language may no longer be on offer, and the original is better than nothing.
+        if (code === BAD_QUERY && this.translation) this.translateInto(null);
+        else this.emit("refused", { code, reason });
+      },
     });
+  }
+
+  /** Read in this language whenever it is on offer; with null, in the original. */
+  translateInto(language) {
+    this.#wanted = language;
+    if (this.#link) this.#offer(this.#offered);
   }
 
   /** Returns false if there is no connection. */
@@ -90,6 +111,8 @@ export class Feed extends Emitter {
         return this.#accept(message);
       case "correction":
         return this.emit("correction", message);
+      case "translation":
+        return message.language === this.translation && this.emit("translation", message);
       case "cursor":
         return (this.#cursor = message.value);
       case "partial":
@@ -105,6 +128,7 @@ export class Feed extends Emitter {
 
   #greet(hello) {
     const { room, title, language, lecture, last_seq: lastSeq } = hello;
+    if (this.#offer(hello.translations ?? [])) return;
     this.#inRoom = Boolean(room);
     this.#status = null; // another follows
     this.#replayEnds = lastSeq;
@@ -122,13 +146,25 @@ export class Feed extends Emitter {
     }
   }
 
+  /** Returns whether that changes the language being read, which takes a new connection. */
+  #offer(offered) {
+    const chosen = choiceAmong(offered, this.#wanted);
+    const changed = chosen !== this.translation;
+    [this.#offered, this.translation] = [offered, chosen];
+    this.emit("languages", { offered, chosen });
+    if (!changed) return false;
+    this.#cursor = "0";
+    this.connect(this.#credentials);
+    return true;
+  }
+
   // A server with fewer finals than were read will send those numbers again. From a relay that was
   // behind they are the same finals; from a daemon that lost them in a power cut they are new ones.
   #accept(final) {
     if (this.#after === null) this.#skipTo(final.seq - 1);
     if (final.seq <= this.#after) return;
     this.#after = final.seq;
-    if (this.#starts.get(final.seq) === final.start) return this.emit("correction", final);
+    if (this.#starts.get(final.seq) === final.start) return this.emit("correction", correctionOf(final));
     this.#starts.set(final.seq, final.start);
     const justSaid = final.seq > this.#replayEnds && final.kind === "speech";
     if (justSaid && final.language) this.#speak(final.language);
@@ -168,7 +204,8 @@ export class Feed extends Emitter {
   }
 }
 
-function split({ text, stable }) {
+function split({ text, stable, speaker, turn }) {
   const characters = [...text]; // the server counts code points, not UTF-16 units
-  return { stable: characters.slice(0, stable).join(""), tentative: characters.slice(stable).join("") };
+  const [settled, tentative] = [characters.slice(0, stable).join(""), characters.slice(stable).join("")];
+  return { stable: settled, tentative, speaker, turn };
 }

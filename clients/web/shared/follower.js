@@ -1,5 +1,7 @@
 // Keeps the newest line in view or, if the reader has scrolled back, the line that they are reading.
 
+import { standIn } from "./line.js";
+
 const AT_END_PX = 8;
 const ROUNDING_PX = 0.5;
 const PAGE = 0.85; // of the view: a line stays, to find one's place by
@@ -55,6 +57,26 @@ export class Follower {
     const place = this.#place ?? this.#topPlace();
     change();
     this.#returnTo(place);
+    this.update();
+  }
+
+  /** The same, except that a reader who is following is taken to be at the node that `find` returns. */
+  keepingStill(find, change) {
+    this.#scrolled();
+    if (!this.following || !find()) return this.keepingPlace(change);
+    const { style } = this.#content;
+    const [before, { height, bottom }] = [
+      find().getBoundingClientRect().top,
+      this.#content.getBoundingClientRect(),
+    ];
+    const moved = () => (find()?.getBoundingClientRect().top ?? before) - before;
+    change();
+    // Text that does not fill the view yet is given room to scroll up, or a margin to stay down.
+    const below = parseFloat(getComputedStyle(this.#content).marginBottom);
+    const unfilled = Math.max(this.#scroller.getBoundingClientRect().bottom - bottom - below, 0);
+    style.minHeight = `${height + moved() + (moved() > ROUNDING_PX ? unfilled : 0)}px`;
+    this.#returnTo(moved);
+    if (moved() < -1) style.marginTop = `${(parseFloat(style.marginTop) || 0) - moved()}px`;
     this.update();
   }
 
@@ -126,7 +148,7 @@ export class Follower {
     const foot = this.#foot.offsetHeight;
     if (width === was.width && height === was.height && foot === was.foot) return false;
     this.#size = { width, height, foot };
-    if (width !== was.width) this.#content.style.minHeight = "";
+    if (width !== was.width) Object.assign(this.#content.style, { minHeight: "", marginTop: "" });
     this.#makeRoomForFoot();
     const steady = width === was.width && height === was.height;
     // The foot changes, and a phone's address bar slides away, in the middle of the reader's own scrolling.
@@ -148,7 +170,7 @@ export class Follower {
     if (!box) return () => 0;
     const part = (this.#view().top - box.top) / box.height;
     return () => {
-      const { top, height } = line.getBoundingClientRect();
+      const { top, height } = standIn(line).getBoundingClientRect();
       return height ? top + part * height - this.#view().top : 0;
     };
   }

@@ -10,7 +10,7 @@ export class History {
   #fetchPage;
   #onPage;
 
-  /** `fetchPage(before, signal)` resolves with the server's page; `onPage` gets its finals, oldest first. */
+  /** `fetchPage(before, signal)` resolves with the server's page; `onPage` gets its finals and translations. */
   constructor(fetchPage, onPage) {
     this.#fetchPage = fetchPage;
     this.#onPage = onPage;
@@ -40,7 +40,8 @@ export class History {
   }
 
   async #narrow(hole) {
-    const { lecture, finals, more } = await this.#fetchPage(hole.before, AbortSignal.timeout(PATIENCE_MS));
+    const page = await this.#fetchPage(hole.before, AbortSignal.timeout(PATIENCE_MS));
+    const { lecture, finals, translations = [], more } = page;
     if (!this.#holes.includes(hole)) return;
     if (this.#lecture && lecture !== this.#lecture) {
       throw Object.assign(new Error("The server is at another lecture."), { status: lecture ? 409 : 404 });
@@ -48,6 +49,6 @@ export class History {
     const missed = finals.filter(({ seq }) => seq > hole.after);
     hole.before = missed[0]?.seq;
     if (!more || !(hole.before > hole.after + 1)) this.#holes.splice(this.#holes.indexOf(hole), 1);
-    if (missed.length) this.#onPage(missed);
+    if (missed.length) this.#onPage(missed, translations);
   }
 }

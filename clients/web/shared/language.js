@@ -1,4 +1,4 @@
-// What differs between languages: direction, and spaces between words.
+// What differs between languages: their names, direction, and spaces between words.
 
 const RIGHT_TO_LEFT = ["Adlm", "Arab", "Hebr", "Nkoo", "Rohg", "Syrc", "Thaa"];
 
@@ -16,6 +16,22 @@ const known = new Map();
 export function writing(language) {
   if (!known.has(language)) known.set(language, lookUp(language));
   return known.get(language);
+}
+
+/** What `language` is called, by default in itself: "Deutsch" for "de". */
+export function languageName(language, readIn = language) {
+  try {
+    const [first, ...rest] = new Intl.DisplayNames([readIn], { type: "language" }).of(language);
+    return first.toLocaleUpperCase(readIn) + rest.join("");
+  } catch {
+    return language;
+  }
+}
+
+/** The code among those `offered` that `wanted` means, or null. "de-AT" and "DE" both mean "de". */
+export function choiceAmong(offered, wanted) {
+  const find = (code) => offered.find((one) => one.toLowerCase() === code?.toLowerCase());
+  return find(wanted) ?? find(wanted?.split("-")[0]) ?? null;
 }
 
 function lookUp(language) {

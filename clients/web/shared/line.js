@@ -15,22 +15,42 @@ export function makeLine(final, lecture) {
   return line;
 }
 
-/** The `final` that a line shows, with its corrections, and the `lecture` that it is part of. */
+/**
+ * The `final` that a line shows, with its corrections, and the `lecture` that it is part of. It may also have
+ * its speaker's `label`, and a model's important `changes`. A line that is hidden behind another has that
+ * `translation`, which in turn has the lines that it `covers`.
+ */
 export const sourceOf = (line) => shown.get(line);
 
-export function correctLine(line, { text, revision, words = [] }) {
-  Object.assign(sourceOf(line).final, { text, revision, words });
+/** The line that shows in the place of this one, which is itself unless a translation has come or gone. */
+export function standIn(line) {
+  const { translation, covers } = sourceOf(line);
+  return covers && !line.isConnected ? standIn(covers[0]) : (translation ?? line);
+}
+
+export const correctedByPerson = ({ revision, by }) => revision > 0 && by !== "model";
+
+/** What brings any earlier revision of this final up to date. */
+export const correctionOf = (final) => ({ ...final, speaker: final.speaker ?? "" });
+
+export function correctLine(line, { text, revision, words = [], by, speaker }, changes = []) {
+  const source = sourceOf(line);
+  if (text !== source.final.text) source.changes = changes;
+  Object.assign(source.final, { text, revision, words, by: by === "model" ? by : null });
+  if (typeof speaker === "string") source.final.speaker = speaker || null;
   drawLine(line);
 }
 
-/** Write the line's text, with the part between two offsets highlighted. */
+/** Write the text of a line, or of any node that has only text, with the part between two offsets highlighted. */
 export function drawLine(line, from = 0, to = 0) {
-  const { final } = sourceOf(line);
-  const part = (start, end) => withDoubts(final, start, end);
+  const { final = { text: line.textContent }, changes = [], translation } = sourceOf(line) ?? {};
+  const spans = [...changes.map(changedSpan), ...doubtfulSpans(final)].sort((a, b) => a.from - b.from);
+  const part = (start, end) => withSpans(final.text, spans, start, end);
   const match = from < to ? [...part(0, from), element("mark", {}, ...part(from, to))] : [];
   line.replaceChildren(...match, ...part(to, final.text.length));
-  line.hidden = !final.text;
-  if (final.revision) line.dataset.revision = final.revision;
+  line.hidden = !final.text || Boolean(translation);
+  if (correctedByPerson(final)) line.dataset.revision = final.revision;
+  else delete line.dataset.revision;
 }
 
 /** The lines as one `text`, so that a phrase is found even where it runs from one caption into the next. */
@@ -57,16 +77,28 @@ export function highlight(starts, start, end) {
   return marked;
 }
 
-function withDoubts({ text, words = [] }, start, end) {
-  const parts = [];
+function changedSpan({ from, to, was }) {
+  return { from, to, className: "changed", title: was ? `Changed from “${was}”` : "Changed" };
+}
+
+function doubtfulSpans({ text, words = [] }) {
+  const spans = [];
   let wordEnd = 0;
   for (const word of words) {
     const wordStart = text.indexOf(word.text, wordEnd);
     if (wordStart < 0) break;
     wordEnd = wordStart + word.text.length;
-    const [from, to] = [Math.max(wordStart, start), Math.min(wordEnd, end)];
-    if (word.confidence >= DOUBTFUL || from >= to) continue;
-    parts.push(text.slice(start, from), element("span", { className: "doubtful" }, text.slice(from, to)));
+    if (word.confidence < DOUBTFUL) spans.push({ from: wordStart, to: wordEnd, className: "doubtful" });
+  }
+  return spans;
+}
+
+function withSpans(text, spans, start, end) {
+  const parts = [];
+  for (const { from: spanStart, to: spanEnd, ...properties } of spans) {
+    const [from, to] = [Math.max(spanStart, start), Math.min(spanEnd, end)];
+    if (from >= to) continue;
+    parts.push(text.slice(start, from), element("span", properties, text.slice(from, to)));
     start = to;
   }
   return [...parts, text.slice(start, end)].filter(Boolean);

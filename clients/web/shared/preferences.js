@@ -12,6 +12,7 @@ const CHOICES = {
   tentative: ["true", "false"],
   doubts: ["false", "true"],
   announce: ["false", "true"],
+  original: ["false", "true"],
 };
 export const SIZES = [60, 70, 80, 90, 100, 115, 130, 150, 175, 200, 250, 300];
 
@@ -23,6 +24,7 @@ if (linked.mode === "screen-reader") linked.announce = "true";
 
 export function preference(name) {
   const candidates = [linked[name], stored[name]];
+  if (name === "language") return candidates.find((code) => typeof code === "string") ?? "";
   if (name === "size")
     return candidates.map(Number).find((size) => size >= SIZES[0] && size <= SIZES.at(-1)) ?? 100;
   return candidates.find((value) => CHOICES[name].includes(value)) ?? CHOICES[name][0];

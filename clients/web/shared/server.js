@@ -1,5 +1,7 @@
 // Where things are on the server. Every URL is relative to the page, so a proxy may add a prefix.
 
+const TRANSLATING = "The download begins when all is translated.";
+
 export const query = new URLSearchParams(location.search);
 
 /** A field after the "#" of the address. Such a field is not sent when the page is fetched. */
@@ -57,12 +59,27 @@ export async function request(url, token, options) {
   if (response.ok) return response;
   const explained = response.headers.get("Content-Type")?.startsWith("text/plain");
   const message = explained ? await response.text() : `The server answered ${response.status}.`;
-  throw Object.assign(new Error(message), { status: response.status });
+  throw Object.assign(new Error(message), {
+    status: response.status,
+    retryS: Number(response.headers.get("Retry-After")),
+  });
 }
 
-/** Save a transcript. Fetched rather than linked, so that a failure can be explained on the page. */
-export async function download(url, token) {
-  const response = await get(url, token);
+/**
+ * Save a transcript. Fetched rather than linked, so that a failure can be explained on the page. While the
+ * server is still translating it, `onProgress` is told so, and at the end it is told "".
+ */
+export async function download(url, token, onProgress = () => {}) {
+  const translated = url.searchParams.has("language");
+  const fetchFile = () =>
+    get(url, token).catch(async (error) => {
+      if (!translated || error.status !== 503 || !error.retryS) throw error;
+      onProgress(`${TRANSLATING} ${/\d+%/.exec(error.message)?.[0].concat(" is done.") ?? ""}`);
+      await new Promise((resolve) => setTimeout(resolve, 1000 * error.retryS));
+      return fetchFile();
+    });
+  if (translated) onProgress(TRANSLATING);
+  const response = await fetchFile().finally(() => onProgress(""));
   const named = /filename\*=UTF-8''([^;]+)/i.exec(response.headers.get("Content-Disposition"));
   saveFile(named ? decodeURIComponent(named[1]) : url.pathname.split("/").pop(), await response.blob());
 }

@@ -32,7 +32,8 @@ export function showStatus(state, reason = "") {
   const [badge, notice] = [byId("state"), byId("notice")];
   setText(badge, label);
   setText(notice, reason || meaning);
-  badge.dataset.tone = notice.dataset.tone = tone;
+  badge.dataset.tone = tone;
+  notice.dataset.tone = tone === "good" ? "wary" : tone; // such as one microphone of several that is lost
   notice.hidden = !notice.textContent;
   document.body.dataset.state = state;
 }

@@ -22,12 +22,12 @@ export async function openCourse(id, overlay) {
     kind: "course",
     name: id,
     feed,
-    transcriptUrl: (lecture, format) => lecture && course.transcriptUrl(lecture.id, format),
+    transcriptUrl: (lecture, format, language) =>
+      lecture && course.transcriptUrl(lecture.id, format, language),
     setUp(captions, follower) {
       if (overlay) return;
-      const library = new Library(course, (fields, summary) =>
-        linkTo(summary?.ended === false ? {} : fields),
-      );
+      const lectureLink = (fields, summary) => linkTo(summary?.ended === false ? {} : fields);
+      const library = new Library(course, lectureLink, () => feed.translation);
       byId("past").append(library.node);
       byId("show-past").hidden = false;
       addPanel("past", { onOpen: () => library.refresh() });
@@ -39,7 +39,12 @@ export async function openCourse(id, overlay) {
 }
 
 function linkTo(fields) {
-  return pageUrl("course", { course: query.get("course"), ...fields, code: query.get("code") });
+  return pageUrl("course", {
+    course: query.get("course"),
+    ...fields,
+    code: query.get("code"),
+    language: query.get("language"),
+  });
 }
 
 function showPastLecture(feed, captions, follower) {

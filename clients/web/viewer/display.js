@@ -37,6 +37,7 @@ function showChoices() {
     room: query.get("room"),
     course: query.get("course"),
     code: query.get("code"),
+    language: preference("language"),
     mode: "overlay",
   });
 }

@@ -8,14 +8,15 @@ import { byId, element, setText } from "../shared/dom.js";
 
 const SIZE = { width: 640, height: 200 };
 const PASSAGES = 12; // more than the window can show
-const STYLES = ["shared/base", "shared/captions", "viewer/page", "viewer/floating"];
+const STYLES = ["shared/base", "shared/captions", "viewer/page", "viewer/translation", "viewer/floating"];
 
 export function offerFloatingWindow(feed, captions) {
   const button = byId("float");
   let floating = null;
 
   // Not by animation frames, which stop while this page is behind the slides.
-  const draw = () => queueMicrotask(() => floating?.draw(captions.newest(PASSAGES), byId("notice")));
+  const draw = () => queueMicrotask(() => floating?.draw(captions.newest(PASSAGES), notice()));
+  const notice = () => byId(byId("notice").hidden && feed.translation ? "translation-notice" : "notice");
 
   function show(opened) {
     floating = opened;
@@ -33,7 +34,7 @@ export function offerFloatingWindow(feed, captions) {
     inform("No floating window", "This browser blocked it. Allow pop-ups for this page, and try again.");
   };
   captions.on("change", draw);
-  for (const change of ["status", "refused"]) feed.on(change, draw);
+  for (const change of ["status", "refused", "languages"]) feed.on(change, draw);
   addEventListener("preferences", draw);
   addEventListener("pagehide", () => floating?.close());
 }

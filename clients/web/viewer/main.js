@@ -14,13 +14,15 @@ import { offerDisplayChoices } from "./display.js";
 import { offerDownloads } from "./downloads.js";
 import { offerFeedback } from "./feedback.js";
 import { offerFloatingWindow } from "./floating.js";
+import { offerLanguages } from "./languages.js";
 import { offerMarking } from "./marking.js";
 import { isLongNote, makeOverlay } from "./overlay.js";
 import { Search } from "./search.js";
+import { Translations } from "./translations.js";
 
 const ROOM_RETRY_MS = 10_000;
 // Any other reason is advice for whoever runs the daemon, and is on the console.
-const REASONS_FOR_READERS = ["disconnected", "lecture-ended", "between-classes"];
+const REASONS_FOR_READERS = ["listening", "disconnected", "lecture-ended", "between-classes", "stored"];
 const OWN_PAGE_KEYS = "#scroller, #course-home, .panel, dialog";
 
 const overlay = query.get("mode") === "overlay";
@@ -33,6 +35,7 @@ const source = query.get("course")
   : openRoom(await chooseRoom(() => showStatus("disconnected")));
 const { feed, kind, name } = source;
 const captions = new Captions(byId("captions"), follower, feed, (final) => overlay && isLongNote(final));
+if (!overlay) new Translations(feed, captions);
 const connect = () => feed.connect({ code: query.get("code") });
 
 function openRoom(room) {
@@ -42,8 +45,8 @@ function openRoom(room) {
     kind: "room",
     name: room,
     feed,
-    transcriptUrl: (lecture, format) =>
-      lecture?.id === feed.lecture?.id && url(`/transcript.${format}`, { code: query.get("code") }),
+    transcriptUrl: (lecture, format, language) =>
+      lecture?.id === feed.lecture?.id && url(`/transcript.${format}`, { code: query.get("code"), language }),
   };
 }
 
@@ -84,6 +87,7 @@ async function recover({ code, reason }) {
 showNames();
 offerDownloads(source, feed);
 offerFeedback(feed);
+offerLanguages(feed, follower);
 offerFloatingWindow(feed, captions);
 new Search(captions, follower, query.get("course") && query.get("lecture") ? 1 : -1);
 announceFinals(feed, captions);

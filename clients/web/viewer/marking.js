@@ -1,7 +1,7 @@
 // Marking a line with one tap, and the bar in which a note on it is written.
 
 import { byId, onSubmit, setText } from "../shared/dom.js";
-import { sourceOf } from "../shared/line.js";
+import { sourceOf, standIn } from "../shared/line.js";
 import { mark, markOn, unmark } from "./marks.js";
 
 const NOT_KEPT = "This browser will not keep your marks. Download the text before you close the page.";
@@ -11,14 +11,17 @@ export function offerMarking(captions, follower) {
   let chosen = null;
 
   function draw(line) {
+    if (sourceOf(line).translation) return;
     const found = markOn(sourceOf(line));
     line.classList.toggle("marked", Boolean(found));
     line.classList.toggle("noted", Boolean(found?.note));
     // The copy follows corrections, and a withdrawal, whenever this browser learns of them.
-    if (found && found.final.text !== sourceOf(line).final.text) mark(sourceOf(line), found.note);
+    const differs = (field) => found.final[field] !== sourceOf(line).final[field];
+    if (found && ["text", "speaker"].some(differs)) mark(sourceOf(line), found.note);
   }
 
   function save() {
+    chosen = standIn(chosen);
     setText(byId("marking-problem"), mark(sourceOf(chosen), note.value.trim()) ? "" : NOT_KEPT);
     draw(chosen);
   }
@@ -38,6 +41,7 @@ export function offerMarking(captions, follower) {
   }
 
   function remove() {
+    chosen = standIn(chosen);
     unmark(sourceOf(chosen));
     draw(chosen);
     setText(byId("reply"), "The mark is removed.");

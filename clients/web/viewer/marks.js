@@ -7,7 +7,11 @@ const PREFIX = "captiond.mark.1.";
 
 const unsaved = new Map(); // what storage refused still holds for this visit
 
-const keyOf = ({ lecture, final }) => `${PREFIX}${lecture.id}.${final.seq}`;
+/** A translation has the mark of any caption that it covers, so a mark shows in every language. */
+function keyOf({ lecture, final, covers = [] }) {
+  const key = (seq) => `${PREFIX}${lecture.id}.${seq}`;
+  return covers.map(({ dataset }) => key(dataset.seq)).find(read) ?? key(final.seq);
+}
 
 /** The mark on a line's source, as {lecture, final, note}, or null. */
 export const markOn = (source) => read(keyOf(source));
@@ -23,8 +27,8 @@ export function allMarks() {
 /** Returns false if it will last only as long as the page. */
 export function mark(source, note) {
   const { id, name, started } = source.lecture;
-  const { seq, start, text } = source.final;
-  const entry = { lecture: { id, name, started }, final: { seq, start, text }, note };
+  const { seq, start, text, speaker } = source.final;
+  const entry = { lecture: { id, name, started }, final: { seq, start, text, speaker }, note };
   try {
     localStorage.setItem(keyOf(source), JSON.stringify(entry));
     unsaved.delete(keyOf(source));
@@ -36,8 +40,11 @@ export function mark(source, note) {
 }
 
 export function unmark(source) {
-  unsaved.delete(keyOf(source));
-  storage()?.removeItem(keyOf(source));
+  while (markOn(source)) {
+    const key = keyOf(source);
+    unsaved.delete(key);
+    storage()?.removeItem(key);
+  }
 }
 
 function read(key) {

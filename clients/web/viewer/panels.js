@@ -3,6 +3,7 @@
 import { byId } from "../shared/dom.js";
 
 const MORE_PX = 12;
+const FIRST_STOP = ':is(input, button, .button, [tabindex]):not([hidden], [type="radio"]:not(:checked))';
 
 const closers = [];
 
@@ -27,7 +28,7 @@ export function addPanel(id, { onOpen, onClose, lasting = false } = {}) {
     closePanels();
     panel.hidden = false;
     button.setAttribute("aria-expanded", "true");
-    panel.querySelector(":is(input, button, .button, [tabindex]):not([hidden])").focus();
+    panel.querySelector(FIRST_STOP).focus();
     onOpen?.();
   }
 

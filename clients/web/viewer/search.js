@@ -3,12 +3,12 @@
 import { byId, element, onSubmit, setText } from "../shared/dom.js";
 import { UNSPACED } from "../shared/language.js";
 import { drawLine, highlight, joinLines } from "../shared/line.js";
+import { preference } from "../shared/preferences.js";
 import { addPanel } from "./panels.js";
 
 const AGAIN_MS = 250;
 
 export class Search {
-  #captions;
   #follower;
   #shown = null; // the match on show: the line in which it begins, and where
   #marked = [];
@@ -16,7 +16,6 @@ export class Search {
 
   /** A `direction` of 1 starts from the oldest match instead, as suits a past lecture. */
   constructor(captions, follower, direction = -1) {
-    this.#captions = captions;
     this.#follower = follower;
     addPanel("search", { lasting: true, onOpen: () => byId("sought").select(), onClose: () => this.#end() });
     byId("sought").oninput = () => {
@@ -41,7 +40,7 @@ export class Search {
   #step(direction) {
     this.#unmark();
     const sought = fold(byId("sought").value.trim().replace(/\s+/g, " "));
-    const { text, starts } = joinLines(this.#captions.all());
+    const { text, starts } = joinLines(searchable());
     const matches = sought ? [...fold(text).matchAll(pattern(sought))] : [];
     const before = this.#shown;
     this.#shown = null;
@@ -54,7 +53,7 @@ export class Search {
     this.#marked = highlight(starts, match.index, match.index + match[0].length);
     const [line] = this.#marked;
     this.#shown = { line, offset: match.index - starts.get(line) };
-    this.#say(`${matches.indexOf(match) + 1} of ${matches.length}`, `: ${line.textContent}`);
+    this.#say(`${matches.indexOf(match) + 1} of ${matches.length}`, `: ${inContext(line)}`);
     if (direction || !before) this.#follower.reveal(() => this.#marked[0]?.querySelector("mark"));
   }
 
@@ -73,6 +72,20 @@ export class Search {
     setText(byId("matches"), "");
     if (!this.#follower.following) this.#follower.release();
   }
+}
+
+/** The captions, the speakers' names and any originals under translations, in the order in which they show. */
+function searchable() {
+  const originals = preference("original") === "true" ? ", .original" : "";
+  return byId("captions").querySelectorAll(
+    `[data-seq]:not([hidden]), .speaker:not([aria-hidden]) bdi${originals}`,
+  );
+}
+
+/** A name alone would not tell a screen reader which of that speaker's turns this is. */
+function inContext(found) {
+  const label = found.closest(".speaker");
+  return label ? label.textContent + label.nextSibling.textContent : found.textContent;
 }
 
 /** Drop case, accents and full width, one character for one, so that offsets still fit the original. */

@@ -8,6 +8,7 @@ const TEXT_PX = 28;
 const NOTICE_PX = 20;
 const MARGIN_PX = 12;
 const LEADING = 1.3;
+const BLOCKS = ".passage, .sentence, .original";
 
 export async function floatVideo({ width, height }, onClose) {
   const canvas = element("canvas", { width: SHARPNESS * width, height: SHARPNESS * height });
@@ -48,14 +49,19 @@ function paint(pen, width, height, passages, notice) {
   pen.textBaseline = "middle";
   // A notice goes at the foot, because the browser shades the top of the window for its own title.
   const foot = notice && !notice.hidden ? height - 2 * NOTICE_PX : height;
-  let y = foot - MARGIN_PX / 2 - (size * LEADING) / 2;
-  for (const passage of [...passages].reverse()) {
-    if (y < -size) break;
-    const { fontFamily, direction } = getComputedStyle(passage);
-    Object.assign(pen, { font: `${size}px ${fontFamily}`, direction });
-    for (const row of wrap(pen, runsOf(passage), width - 2 * MARGIN_PX, passage.lang).reverse()) {
-      paintRow(pen, row, width, y);
-      y -= size * LEADING;
+  let bottom = foot - MARGIN_PX / 2;
+  // A passage's translated sentences come before the words that it still has in the original.
+  for (const block of passages
+    .flatMap((passage) => [...passage.querySelectorAll(BLOCKS), passage])
+    .reverse()) {
+    if (bottom < 0) break;
+    const { fontFamily, fontSize, direction } = getComputedStyle(block);
+    const scaled =
+      (size * parseFloat(fontSize)) / parseFloat(getComputedStyle(block.closest(".captions")).fontSize);
+    Object.assign(pen, { font: `${scaled}px ${fontFamily}`, direction });
+    for (const row of wrap(pen, runsOf(block), width - 2 * MARGIN_PX, block.lang).reverse()) {
+      paintRow(pen, row, width, bottom - (scaled * LEADING) / 2);
+      bottom -= scaled * LEADING;
     }
   }
   if (foot === height) return;
@@ -66,14 +72,21 @@ function paint(pen, width, height, passages, notice) {
   pen.fillText(notice.textContent, MARGIN_PX, foot + NOTICE_PX, width - 2 * MARGIN_PX);
 }
 
-/** The passage's text, in runs that each have the colour and the doubt that they have on the page. */
-function runsOf(passage) {
-  const walker = document.createTreeWalker(passage, NodeFilter.SHOW_TEXT);
+/** The block's own text, in runs that each have the colour and the marks that they have on the page. */
+function runsOf(block) {
+  const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
   const runs = [];
   while (walker.nextNode()) {
     const { data: text, parentNode } = walker.currentNode;
-    const { color, display, textDecorationStyle } = getComputedStyle(parentNode);
-    if (display !== "none") runs.push({ text, color, doubtful: textDecorationStyle === "wavy" });
+    const shown = parentNode.getClientRects().length && !parentNode.matches(".unnamed");
+    if (!shown || parentNode.closest(BLOCKS) !== block || !(runs.length || text.trim())) continue;
+    const { color, textDecorationStyle } = getComputedStyle(parentNode);
+    runs.push({
+      text,
+      color,
+      doubtful: textDecorationStyle === "wavy",
+      changed: parentNode.matches(".changed"),
+    });
   }
   return runs;
 }
@@ -81,7 +94,7 @@ function runsOf(passage) {
 /** Break between words, by the language's own rules. Punctuation and spaces stay with the word before. */
 function wrap(pen, runs, width, language) {
   const segmenter = new Intl.Segmenter(language || undefined, { granularity: "word" });
-  const rows = [[]];
+  const rows = runs.length ? [[]] : [];
   let used = 0;
   for (const run of runs) {
     for (const { segment, isWordLike } of segmenter.segment(run.text)) {
@@ -104,7 +117,11 @@ function paintRow(pen, row, width, y) {
   for (const { run, text, from, to } of row) {
     pen.fillStyle = run.color;
     pen.fillText(text, x(from), y, width - MARGIN_PX - from);
-    const below = y + pen.measureText(text).fontBoundingBoxDescent;
+    const { fontBoundingBoxAscent: ascent, fontBoundingBoxDescent: descent } = pen.measureText(text);
+    const below = y + descent;
+    pen.strokeStyle = run.color;
+    if (run.changed)
+      pen.strokeRect(Math.min(x(from), x(to)) - 2, y - ascent, to - from + 4, ascent + descent);
     for (let dot = from; run.doubtful && dot < to; dot += 8) pen.fillRect(x(dot), below - 3, 4, 2);
   }
 }
