@@ -19,7 +19,7 @@ CHANGES = [
     ("en", "two thousand five hundred by ten thirty", "2,500 by 10:30", []),
     ("en", "the twenty first of h two o", "the 21st of H2O", []),
     ("en", "between five and twenty", "between 5 and 20", []),
-    ("en", "it is not so and we cannot", "It isn’t so, and we can't.", []),
+    ("en", "it is not so and we cannot", "It isn\u2019t so, and we can't.", []),
     ("en", "oh wait a second", "So wait a moment", []),
     ("en", "a non linear law in side", "a nonlinear law inside", []),
     ("en", "it is|not twenty|five", "It is not|twenty-five|grams.", []),
