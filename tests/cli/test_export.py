@@ -5,12 +5,19 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from captiond.cli.export import export
+from captiond.daemon.rooms.translation import offline
+from captiond.daemon.storage.rows import TranslationRow
+from captiond.daemon.storage.store import FILE_NAME, Store
 from captiond.errors import CaptiondError, UsageError
+from captiond.protocol import Translation
+from tests.support import scripted
 from tests.support.first_release import DATA, FIRST_LECTURE
+from tests.support.term import lecture_rows
 
 TEXT = "One, two.\nsecret\n"
 
@@ -41,6 +48,29 @@ def test_a_format_is_given_or_refused(tmp_path, data_dir):
     export(list_=True, room="main", output=tmp_path / "list.json", data_dir=data_dir)
     listed = json.loads((tmp_path / "list.json").read_bytes())
     assert [(one["name"], one["captions"]) for one in listed] == [("Wärmelehre 2", 2), ("Wärmelehre 1", 2)]
+
+
+def test_a_language_takes_what_is_stored_and_translates_the_rest(tmp_path, monkeypatch, capsys):
+    def exported(*lecture, **flags):
+        export(*lecture, data_dir=tmp_path, **flags)
+        return capsys.readouterr()
+
+    monkeypatch.setattr(offline, "Translators", scripted.Translators)
+    with closing(Store(tmp_path / FILE_NAME)) as store:
+        store.save(lecture_rows("a", ["Heat flows.", "So entropy", "rises."]))
+        store.save(
+            TranslationRow("a", Translation(1, code, "Kept.", 0, 1), ("Heat flows.",))
+            for code in ("de", "it")
+        )
+    (tmp_path / "course-glossaries").mkdir()
+    (tmp_path / "course-glossaries" / "optics.txt").write_text("entropy\n")
+    assert exported(language="de-DE").out == "Kept.\nde: SO entropy RISES.\n"
+    assert '<html lang="fr"' in exported(course="optics", format="html", language="fr").out
+    assert exported(language="en") == exported()
+    text, log = exported(language="it")
+    assert text == "Kept.\nSo entropy\nrises.\n" and "stays in en: the model cannot be downloaded" in log
+    with pytest.raises(UsageError, match="the choices are"):
+        exported(language="xx")
 
 
 @pytest.mark.parametrize(("argument", "expected"), [("--list", "Wärmelehre 1"), ("Wärmelehre 1", TEXT)])

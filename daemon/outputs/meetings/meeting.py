@@ -98,12 +98,17 @@ class Meeting(ABC):
     def status(self) -> OutputStatus:
         label = f"{self.label} ({self.translation})" if self.translation else self.label
         shown = partial(OutputStatus, self._id, self.kind, label, removable=self._removable)
-        dropped = f" Lines dropped: {self._dropped}." if self._dropped else ""
+        notes = f" Lines dropped: {self._dropped}." if self._dropped else ""
+        notes += " There is no translation now, so it gets the original." * self._lacks_translation
         if self._trouble:
-            return shown("failed" if self._trouble.hopeless else "retrying", f"{self._trouble}{dropped}")
+            return shown("failed" if self._trouble.hopeless else "retrying", f"{self._trouble}{notes}")
         if self._delivered:
-            return shown("ok", dropped.strip())
+            return shown("ok", notes.strip())
         return shown("connecting", "Waiting for a caption to send.")
+
+    @property
+    def _lacks_translation(self) -> bool:
+        return bool(self.translation) and self.translation not in self._room.feed.translations.available
 
     def send(self, event: Event) -> None:
         match event:
@@ -117,6 +122,8 @@ class Meeting(ABC):
                 self._lecture, self._turns = event.id, Turns()
                 self._captions.clear()  # The lecture may have been deleted.
         self._captions.send(event)
+        if self._lacks_translation:
+            self._captions.flush()
 
     async def run(self) -> None:
         self._leaving = False

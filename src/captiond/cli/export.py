@@ -4,6 +4,7 @@ import os
 import sqlite3
 import stat
 import sys
+from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -15,11 +16,14 @@ from cyclopts import Parameter
 from captiond.daemon.courses.export import ExportFormat, check_course_format, export_course, export_lecture
 from captiond.daemon.courses.paragraphs import section
 from captiond.daemon.courses.registry import course_id, read_courses
-from captiond.daemon.settings.serve import load_settings
+from captiond.daemon.settings.serve import Settings, load_settings
 from captiond.daemon.storage.data_folder import lock, write_atomically
 from captiond.daemon.storage.rows import StoredLecture, Summary
 from captiond.daemon.storage.store import FILE_NAME, Store, is_locked
 from captiond.errors import CaptiondError, UsageError
+from captiond.protocol import Translation
+
+_Translations = Callable[[StoredLecture], list[Translation]]
 
 
 def export(
@@ -36,6 +40,9 @@ def export(
     delete: bool = False,
     config: Path | None = None,
     data_dir: Path | None = None,
+    # CAPTIOND_LANGUAGE is the language that is spoken.
+    language: Annotated[str | None, Parameter(allow_config=False)] = None,
+    translation_model: str | None = None,
 ) -> None:
     """Print a lecture's transcript with its corrections, list the stored lectures, or delete one.
 
@@ -51,6 +58,8 @@ def export(
         delete: Delete the lecture, which must be named, for good.
         config: The daemon's settings file, if that names the data folder.
         data_dir: The daemon's data folder.
+        language: Give a machine translation into this language, such as de.
+        translation_model: What translates the part that is not stored, in place of the default model.
     """
     if delete and (lecture is None or list_):
         raise UsageError("--delete takes one lecture's id; `captiond export --list` shows them.")
@@ -60,7 +69,8 @@ def export(
     if format == "docx" and output is None and sys.stdout.isatty():
         raise UsageError("A docx file cannot be printed; give --output.")
     course = None if course is None else course_id(course)
-    path = load_settings(config, {"data_dir": data_dir}).data_dir / FILE_NAME
+    settings = load_settings(config, {"data_dir": data_dir, "translation_model": translation_model})
+    path, translations = settings.data_dir / FILE_NAME, _translations(settings, language)
     try:
         if not path.exists():
             raise CaptiondError(f"There are no transcripts in {path.parent}; check --data-dir.")
@@ -71,11 +81,13 @@ def export(
             if list_:
                 content = msgspec.json.encode(lectures) + b"\n" if format == "json" else _table(lectures)
             elif course and lecture is None:
-                content = _course(store, lectures, format, _title(path.parent, course))
+                content = _course(store, lectures, format, _title(path.parent, course), translations)
             else:
-                chosen = _choose(lectures, lecture)
-                title = _title(path.parent, chosen.course)
-                content = export_lecture(_whole(store, chosen), format, title, paragraphs=paragraphs)
+                stored = _whole(store, _choose(lectures, lecture))
+                title, translated = _title(path.parent, stored.lecture.course), translations(stored)
+                content = export_lecture(
+                    stored, format, title, paragraphs=paragraphs, translations=translated
+                )
     except (sqlite3.Error, OSError) as error:
         remedy = (
             "Close the program that has it open"
@@ -84,6 +96,14 @@ def export(
         )
         raise CaptiondError(f"Cannot use {path}: {error}. {remedy}.") from None
     return _write(content, output, overwrite)
+
+
+def _translations(settings: Settings, language: str | None) -> _Translations:
+    if not language:
+        return lambda _: []
+    from captiond.daemon.rooms.translation.offline import OfflineTranslator
+
+    return OfflineTranslator(settings, language).translations
 
 
 def _choose(lectures: list[Summary], wanted: str | None) -> Summary:
@@ -101,9 +121,12 @@ def _whole(store: Store, lecture: Summary) -> StoredLecture:
     raise CaptiondError(f"Lecture {lecture.id} has just been deleted. Export again.")
 
 
-def _course(store: Store, lectures: list[Summary], format: ExportFormat, title: str) -> bytes:
+def _course(
+    store: Store, lectures: list[Summary], format: ExportFormat, title: str, translations: _Translations
+) -> bytes:
     check_course_format(format)
-    sections = [section(_whole(store, one)) for one in reversed(lectures) if one.captions]
+    stored = (_whole(store, one) for one in reversed(lectures) if one.captions)
+    sections = [section(one, translations(one)) for one in stored]
     if not sections:
         raise CaptiondError("No lecture of that course is stored; `captiond courses` lists the courses.")
     return export_course(sections, format, title)

@@ -1,5 +1,12 @@
 """A room's language, from its settings to everyone who is told of it."""
 
+from contextlib import aclosing
+
+import pytest
+
+from captiond.clients import subscribe
+from captiond.errors import UsageError
+from captiond.protocol import Translation
 from tests.daemon.outputs.services import Service
 from tests.support.daemon import Daemon, until
 from tests.support.mosquitto import Relay
@@ -60,3 +67,17 @@ async def test_a_detected_language_reaches_relays_subtitles_and_zoom(tmp_path, b
                 subtitles = await server.get("v1/rooms/main/transcript.vtt")
                 assert subtitles.text.startswith("WEBVTT\nLanguage: de\n\n")
     assert zoom.taken[0].lang == ["de-DE"]
+
+
+async def test_a_meeting_and_a_client_read_a_daemons_translation(tmp_path):
+    with Service("teams") as teams:
+        async with Daemon(tmp_path, "--translate", "de,fr") as daemon, daemon.console() as console:
+            assert "de, fr" in (await console.command("add-meeting", url=teams.url, language="xx"))["error"]
+            assert (await console.command("add-meeting", url=teams.url, language="de"))["ok"]
+            await daemon.say("one two")
+            await until(lambda: teams.texts)
+            with pytest.raises(UsageError, match="choose from de, fr"):
+                await anext(subscribe(daemon.url, language="xx"))
+            async with aclosing(subscribe(daemon.url, after=0, language="fr")) as events:
+                french = await anext(event async for event in events if isinstance(event, Translation))
+    assert (teams.texts, french.text) == (["de: ONE TWO"], "fr: ONE TWO")

@@ -239,11 +239,16 @@ async def test_a_meeting_reads_a_translation_while_it_lasts(tmp_path, monkeypatc
             monkeypatch.setattr(live_translation, "PATIENCE_S", 0.01)
             room.say("Untranslated.")
             await until(lambda: zoom.texts[-1:] == plain.texts[-1:] == ["Untranslated."])
+            monkeypatch.setattr(live_translation, "PATIENCE_S", 600)
+            room.feed.translations.available = ()
+            room.say("No model.")
+            await until(lambda: zoom.texts[-1] == "No model.")
+            assert "gets the original" in room.outputs.statuses[1].detail
         assert not room.feed.translations.is_read("de")
         for offered, label in [(("de",), "Zoom (de)"), ((), "Zoom")]:  # It starts again.
             async with sending_to(tmp_path, offered=offered) as room:
                 assert [status.label for status in room.outputs.statuses] == [label]
-    assert zoom.texts == ["Ada: Wärme fließt.", "Untranslated."]
+    assert zoom.texts == ["Ada: Wärme fließt.", "Untranslated.", "No model."]
     assert plain.texts[:2] == ["Ada: Heat", "flows."]
     assert zoom.taken[0].lang == ["de-DE"]
 
