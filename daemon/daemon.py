@@ -101,6 +101,8 @@ class Daemon:
         # Imported here, in the loading thread, so that the page is up before MLX is.
         from captiond.streaming.recogniser import load_recogniser
 
+        # First, so that a wrong file waits for no download.
+        self._shared.annotation.load(sounds=self.settings.sounds, speaker_model=self.settings.speaker_model)
         languages = self._languages
         self._translation.check(self.settings, languages)
         recogniser = load_recogniser(self.settings.recognition, languages=languages)

@@ -10,6 +10,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -103,6 +104,25 @@ def download(hub_id: str, revision: str | None) -> Path:
                 raise fault from error
             say(f"The download of {hub_id} was held up ({_status(error) or type(error).__name__}); retrying.")
             time.sleep(pause)
+
+
+def fetch_onnx(hub_id: str, revision: str | None) -> Path:
+    """The one ONNX file of a repository, from the cache if it is there."""
+    find = partial(snapshot_download, hub_id, revision=revision, allow_patterns="*.onnx")
+    with suppress(OSError, ValueError):
+        [cached] = Path(find(local_files_only=True)).rglob("*.onnx")
+        return cached
+    try:
+        listing = model_info(hub_id, revision=revision, timeout=_ANSWER_WITHIN_S)
+        names = [each.rfilename for each in listing.siblings or () if each.rfilename.endswith(".onnx")]
+        if len(names) == 1:
+            with progress(f"Downloading {hub_id}, once"), disable_progress_bars():
+                return Path(find()) / names[0]
+    except Exception as error:  # The hub's client lets the errors of its several transports through.
+        raise _explain(hub_id, error) from error
+    raise ModelError(
+        f"model {hub_id} has {len(names)} .onnx files, not one; download the one you want, and give its path"
+    )
 
 
 def remove_abandoned_parts() -> None:

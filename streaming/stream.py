@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from captiond.decoder.scoring.terms import Term
+from captiond.decoder.types import Floats
 from captiond.errors import UsageError
 from captiond.models.types import Latency, StepSize
 from captiond.models.whisper.model import Whisper
 from captiond.protocol import Final, Partial
-from captiond.streaming.audio.samples import BlockBuffer, as_samples
+from captiond.streaming.annotation import Annotator
+from captiond.streaming.audio.samples import BlockBuffer, as_samples, sample_count
 from captiond.streaming.confidence import ConfidenceMonitor
 from captiond.streaming.live_segment import LiveSegment
 from captiond.streaming.load_monitor import LoadMonitor
@@ -20,6 +22,9 @@ from captiond.streaming.whisper.live import WhisperSegment
 from captiond.streaming.word_reader import SearchSetup
 
 Segment = LiveSegment | WhisperSegment
+
+# With this long until the next step, other work holds up no partial.
+_SPARE_SAMPLES = sample_count(0.05)
 
 
 class Stream:
@@ -50,12 +55,15 @@ class Stream:
         checked = as_samples(samples)
         segment = self._segment = self._segment or self._open_segment()
         self._clock += len(checked)
-        return [event for block in self._blocks.feed(checked) for event in segment.feed(block)]
+        return [event for block in self._blocks.feed(checked) for event in self._read(segment, block)]
 
     def finish(self) -> list[Partial | Final]:
         """Flush the last words as finals."""
         self._finished = True
         return self._end_segment()
+
+    def _read(self, segment: Segment, block: Floats) -> list[Partial | Final]:
+        return segment.feed(block)
 
     def _open_segment(self) -> Segment:
         model, setup = self._setup.model, self._setup
@@ -77,6 +85,7 @@ class RoomStream(Stream):
         self._load_monitor = LoadMonitor()
         self._confidence = ConfidenceMonitor(setup.model)
         self._beat: int | None = None
+        self._annotator: Annotator | None = None
 
     @property
     def awaited_samples(self) -> int | None:
@@ -108,7 +117,13 @@ class RoomStream(Stream):
     def feed(self, samples: ArrayLike) -> list[Partial | Final]:
         events = super().feed(samples)
         self._confidence.add(word for event in events if isinstance(event, Final) for word in event.words)
+        if self._annotator and not events and (self.awaited_samples or _SPARE_SAMPLES) >= _SPARE_SAMPLES:
+            self._annotator.work_ahead()
         return events
+
+    def set_annotator(self, annotator: Annotator) -> None:
+        """Add speakers and sounds from now on. The events' numbers then mean nothing."""
+        self._annotator = annotator
 
     def set_language(self, language: str | None) -> list[Partial | Final]:
         """Flush the words so far, and go on in this language.
@@ -157,6 +172,22 @@ class RoomStream(Stream):
         self._setup = self._setup.with_terms(terms)
         self._apply_controls()
         return self._setup.unspellable
+
+    def _read(self, segment: Segment, block: Floats) -> list[Partial | Final]:
+        events = segment.feed(block)
+        if self._annotator is None:
+            return events
+        self._annotator.hear(block, segment.speech)
+        if self._annotator.sound_is_waiting and segment.resting:
+            events += self._captions.close(sentence=False)  # It may have been waiting for its next word.
+        return self._annotator.annotate(events, self.language)
+
+    def _end_segment(self) -> list[Partial | Final]:
+        events = super()._end_segment()
+        if self._annotator is None:
+            return events
+        self._annotator.interrupt()
+        return self._annotator.annotate(events, self.language)
 
     def _open_segment(self) -> Segment:
         segment = self._segment = super()._open_segment()

@@ -16,6 +16,7 @@ from captiond.daemon.audio.wake_schedule import GATHER_S, WakeSchedule
 from captiond.daemon.metrics import RoomMetrics
 from captiond.daemon.rooms.classes import Glossaries
 from captiond.daemon.rooms.post_processing import PostProcessor
+from captiond.daemon.rooms.speakers import RoomSpeakers
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.threads import Worker
 from captiond.decoder.types import Floats
@@ -58,7 +59,13 @@ class Captioner:
     """Takes audio on the event loop, and gives captions to `transcript`, timed from its first sample."""
 
     def __init__(
-        self, room: str, transcript: Transcript, glossary: Glossaries, metrics: RoomMetrics, max_lag_s: float
+        self,
+        room: str,
+        transcript: Transcript,
+        speakers: RoomSpeakers,
+        glossary: Glossaries,
+        metrics: RoomMetrics,
+        max_lag_s: float,
     ) -> None:
         self.max_lag_s = max_lag_s
         self.started = asyncio.Event()
@@ -70,6 +77,7 @@ class Captioner:
         self._stream_warning: str | None = None
         self._room = room
         self._transcript = transcript
+        self._speakers = speakers
         self._glossary = glossary
         self._metrics = metrics
         self._backlog = Backlog()
@@ -238,6 +246,7 @@ class Captioner:
         async with asyncio.timeout(_SETUP_PATIENCE_S):
             stream = await worker.call(recogniser.stream)
             await worker.call(stream.skip, self._done_samples)
+        stream.set_annotator(self._speakers.annotator())
         relief = 0
         terms: Sequence[Term] = ()
         language: str | None = None
@@ -301,7 +310,7 @@ class Captioner:
     async def _add(self, events: Sequence[Partial | Final], stream: RoomStream) -> None:
         self._transcript.set_language(stream.language)  # These very words may have shown what it is.
         if events and not self._discarding:
-            await self._transcript.add(events, self.done_s)
+            await self._transcript.add(self._speakers.named(events), self.done_s)
 
     async def _do(self, item: Item, worker: Worker, stream: RoomStream) -> None:
         match item:

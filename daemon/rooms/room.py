@@ -26,6 +26,7 @@ from captiond.daemon.rooms.health import health_of
 from captiond.daemon.rooms.recovery import recover
 from captiond.daemon.rooms.second_model import SecondModel
 from captiond.daemon.rooms.second_pass import SecondPass
+from captiond.daemon.rooms.speakers import AnnotationSetup, RoomSpeakers
 from captiond.daemon.rooms.term import Term
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.rooms.translation.live import LiveTranslator
@@ -71,6 +72,7 @@ _CHANGES_TEXT = (
     commands.DeleteLecture,
     commands.HoldLecture,
     commands.Correct,
+    commands.NameSpeaker,
 )
 
 
@@ -84,6 +86,7 @@ class RoomContext:
     term: Term
     second_model: SecondModel = field(default_factory=SecondModel)
     translation: TranslationService = field(default_factory=TranslationService)
+    annotation: AnnotationSetup = field(default_factory=AnnotationSetup)
 
     @cached_property
     def stored_translator(self) -> StoredTranslator:
@@ -108,7 +111,10 @@ class Room:
         self._settings = settings.rooms[name]
         self._metrics = RoomMetrics(shared.metrics, name)
         self._metrics.viewers.set_function(lambda: self.feed.audience.viewers)
-        self.captioner = Captioner(name, self.transcript, self._glossaries, self._metrics, settings.max_lag)
+        self.speakers = RoomSpeakers(shared.annotation, self.feed, self.transcript)
+        self.captioner = Captioner(
+            name, self.transcript, self.speakers, self._glossaries, self._metrics, settings.max_lag
+        )
         self._glossaries.changed = self.captioner.wake
         self.second_pass = SecondPass(
             shared.second_model, self.feed, self.transcript, self._glossaries, self._metrics
@@ -265,6 +271,8 @@ class Room:
                 await self._delete(lecture)
             case commands.Correct(seq, text, revision):
                 await self.transcript.correct(seq, text, revision)
+            case commands.NameSpeaker(speaker, name):
+                await self.speakers.rename(speaker, name)
             case commands.Note() if self.classes.reason:
                 raise UsageError(
                     "No class is under way, and a note would go into the last one. Start a lecture first."

@@ -248,7 +248,13 @@ async def permitted(
             return replace(command, lecture=lecture)
         case commands.Editing(None):
             pass
-        case commands.EndLecture() | commands.Correct() | commands.Editing() | commands.Note():
+        case (
+            commands.EndLecture()
+            | commands.Correct()
+            | commands.Editing()
+            | commands.NameSpeaker()
+            | commands.Note()
+        ):
             if current().course != own:
                 raise UsageError("The room's last lecture is not of your course. Start your own.")
         case commands.SetGlossary() | commands.AddTerm():

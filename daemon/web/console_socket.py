@@ -106,6 +106,7 @@ class Console:
             "storing": room.transcript.storing,
             "glossary": room.glossary.summary(),
             "outputs": room.outputs.statuses,
+            "speakers": room.speakers.names,
             "second_pass": room.second_pass.summary,
             "cannot_follow": feed.feedback.recent,
             **about,

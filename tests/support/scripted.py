@@ -72,6 +72,9 @@ class Stream:
     def set_overload_level(self, level):
         print(f"scripted: relief {level}", file=sys.stderr, flush=True)
 
+    def set_annotator(self, annotator):
+        pass
+
     def align_steps(self, sample):
         pass
 

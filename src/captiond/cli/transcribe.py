@@ -3,6 +3,7 @@
 import dataclasses
 import sys
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,8 @@ from captiond.formats import Format, render
 from captiond.models.types import SAMPLE_RATE
 from captiond.progress import progress
 from captiond.protocol import Final
+from captiond.streaming.annotated_recording import AnnotatedFinals, annotated
+from captiond.streaming.annotation import AnnotationSetup
 from captiond.streaming.audio.media import duration_seconds, read_audio
 from captiond.streaming.finals import Finals
 from captiond.streaming.options import RecognitionOptions
@@ -31,6 +34,8 @@ def transcribe(
     channel: int | None = None,
     track: int | None = None,
     translate: Annotated[bool, Parameter(negative=())] = False,
+    speaker_model: str | None = None,
+    sounds: Annotated[bool, Parameter(negative=())] = False,
     recognition: Annotated[RecognitionOptions | None, Parameter(name="*")] = None,
 ) -> int:
     """Transcribe recordings, in any form that FFmpeg reads.
@@ -42,11 +47,15 @@ def transcribe(
         channel: The channel with the speech, counted from 1. By default it is found.
         track: The sound track, counted from 1, of a recording that has several. By default, its main one.
         translate: Write English, whatever is spoken. This needs a multilingual Whisper model.
+        speaker_model: Tell voices apart with this ONNX speaker model: a Hugging Face id or a file.
+        sounds: Also caption music and applause.
     """
     if output_dir is None and len(files) > 1 and format in ("srt", "vtt"):
         raise UsageError(f"several {format} files cannot share standard output; give --output-dir")
     targets = _targets(files, output_dir, format)
     options, recogniser = _for_recordings(recognition or RecognitionOptions()), None
+    annotation = AnnotationSetup()
+    annotation.load(sounds=sounds, speaker_model=speaker_model)
     failures: list[AudioError] = []
     for file, target in zip(files, targets, strict=True):
         known = len(failures)
@@ -57,7 +66,8 @@ def transcribe(
         else:
             recogniser = recogniser or load_recogniser(options, live=False)
             audio = _with_progress(read_audio(file, channel, track), file.name, seconds)
-            finals = _finals(recogniser.transcribe(audio, translate=translate), failures)
+            read = partial(recogniser.transcribe, translate=translate)
+            finals = _finals(annotated(read, audio, annotation), failures)
             first = list(islice(finals, 1))
             if first or len(failures) == known:  # A failure that gave nothing replaces nothing.
                 _write(render(chain(first, finals), format), target)
@@ -102,7 +112,7 @@ def _with_progress(audio: Iterator[Floats], name: str, seconds: float | None) ->
             advance(done / SAMPLE_RATE, seconds)
 
 
-def _finals(finals: Finals, failures: list[AudioError]) -> Iterator[Final]:
+def _finals(finals: Finals | AnnotatedFinals, failures: list[AudioError]) -> Iterator[Final]:
     """A recording that breaks off still gives a whole document of what came before."""
     try:
         yield from (replace(final, language=finals.language) for final in finals)

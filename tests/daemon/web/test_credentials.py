@@ -108,6 +108,7 @@ COMMANDS = [
     ("resume", {}, STAFF),
     ("note", {"text": "A note."}, STAFF),
     ("correct", {"seq": 9999, "text": "New."}, STAFF, "no caption"),
+    ("name-speaker", {"speaker": "Speaker 9", "name": "Tutor"}, STAFF, "Nobody is called"),
     ("editing", {"seq": 1}, STAFF),
     ("extend-class", {"minutes": 5}, STAFF, "no timetable"),
     ("set-glossary", {"text": "entropy"}, STAFF),

@@ -1,0 +1,1 @@
+"""What else can be heard: music and applause."""
