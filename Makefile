@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # Homebrew keeps servers where a shell does not look.
 export PATH := $(PATH):/opt/homebrew/sbin:/usr/local/sbin
 
-.PHONY: run test lint mutation-audit clean system-run system-test system-lint
+.PHONY: run test lint live-accuracy mutation-audit clean system-run system-test system-lint
 # System packages must be there before pip starts.
 .NOTPARALLEL:
 
@@ -31,6 +31,13 @@ lint: system-lint $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+live-accuracy: system-run $(VENV)/installed-benchmarks build/piper
+	$(BIN)/python benchmarks/live_accuracy.py $(SPEECH) build/piper $(ARGS)
+
+build/piper: benchmarks/piper_speech.py | $(VENV)/installed-benchmarks
+	$(BIN)/python $< $@
+	@touch $@
 
 mutation-audit: system-lint $(VENV)/installed-dev
 	$(BIN)/python benchmarks/mutation_audit.py $(ARGS)
@@ -53,4 +60,8 @@ $(VENV)/installed: $(BUILD_INPUTS) | $(BIN)/pip
 $(VENV)/installed-dev: $(BUILD_INPUTS) | $(BIN)/pip
 	@echo "Installing captiond and its test tools into $(VENV); this takes a few minutes the first time."
 	@tools/with_progress.sh $(BIN)/pip install --editable '.[dev,documents,lm]'
+	@touch $(VENV)/installed $@
+
+$(VENV)/installed-benchmarks: $(BUILD_INPUTS) | $(BIN)/pip
+	@tools/with_progress.sh $(BIN)/pip install --editable '.[benchmarks]'
 	@touch $(VENV)/installed $@

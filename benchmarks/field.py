@@ -1,4 +1,4 @@
-"""Judges captiond at each latency, and WhisperLiveKit, on the same speech; and plots errors against delay.
+"""Judges each model at each latency, and WhisperLiveKit, on the same speech; and plots errors against delay.
 
 Each run takes as long as the speech. Results are added to --results, so the plot can be drawn again alone.
 """
@@ -9,46 +9,47 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import get_args
 
-from speech import WAV2VEC2, speech_folder
+from speech import WAV2VEC2, WHISPER_BASE, speech_folder
+
+from captiond.models.types import Latency
 
 HERE = Path(__file__).parent
 PEER = "WhisperLiveKit"
-STYLES = {
-    "low": ("#2b5fad", "^"),
-    "balanced": ("#0b6b62", "o"),
-    "accurate": ("#6b4a9b", "s"),
-    PEER: ("#a4501e", "D"),
-}
-RUNS = tuple(STYLES)
+MODELS = {"whisper-base": WHISPER_BASE, "whisper-small": "openai/whisper-small", "wav2vec2": WAV2VEC2}
+COLOURS = {"whisper-base": "#0b6b62", "whisper-small": "#2b5fad", "wav2vec2": "#6b4a9b", PEER: "#a4501e"}
+MARKERS = {"low": "^", "balanced": "o", "accurate": "s", "whisper-base": "D"}
+RUNS = [*(f"{model}:{latency}" for model in MODELS for latency in get_args(Latency)), f"{PEER}:whisper-base"]
 
 
 def judge(arguments, name: str) -> dict:
     tool = arguments.judge or arguments.speech.parent / "tools/judge.py"
     lectures = arguments.speech / "lectures.jsonl"
     judging = [sys.executable, "-B", tool, lectures, "--only", arguments.set, "--seconds", arguments.seconds]
+    system, latency = name.split(":")
     with tempfile.TemporaryDirectory() as folder:
-        if name == PEER:
+        if system == PEER:
             command = [HERE / "whisperlivekit_adapter.py", arguments.wlk, arguments.whisper]
         else:
-            command = ["-m", "captiond", "serve", "--model", WAV2VEC2, "--latency", name]
-            command += ["--data-dir", folder]
+            command = ["-m", "captiond", "serve", "--model", MODELS[system], "--latency", latency]
+            command += ["--language", "en", "--data-dir", folder]
         return json.loads(subprocess.check_output([*judging, "--", sys.executable, *command]))
 
 
 def plot(results: dict, path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    figure, axes = plt.subplots(figsize=(7, 3.6), layout="constrained")
+    figure, axes = plt.subplots(figsize=(8.5, 4), layout="constrained")
     for name in (name for name in RUNS if name in results):
-        result = results[name]
-        colour, marker = STYLES[name]
+        result, (system, variant) = results[name], name.split(":")
+        colour, marker = COLOURS[system], MARKERS[variant]
         delays = result["settled_p50"], result["settled_p95"]
-        label = f"{name if name == PEER else f'captiond {name}'}, {result['cpu']:.2f} cores"
+        label = f"{system}, {variant}: {result['cpu']:.2f} cores"
         axes.plot(delays, [result["wer"]] * 2, color=colour, marker=marker, markevery=[0], label=label)
-    axes.legend(loc="lower right", frameon=False)
+    figure.legend(loc="outside right center", frameon=False, fontsize=9)
     ticks = [0.25, 0.5, 1, 2, 4, 8, 16, 32, 64]
-    axes.set(xscale="log", xlim=(0.22, 100), ylim=(0, 10), ylabel="Word errors (%)")
+    axes.set(xscale="log", xlim=(0.22, 100), ylim=(0, None), ylabel="Word errors (%)")
     axes.set_xticks(ticks, labels=map(str, ticks))
     axes.set_xlabel("Seconds until a word settles: median (marker) to 95th percentile")
     axes.minorticks_off()
@@ -61,14 +62,14 @@ def main() -> None:
     parser.add_argument("speech", type=speech_folder, help="a folder of speech whose manifest has word times")
     parser.add_argument("--judge", type=Path, help="the judging program; by default SPEECH/../tools/judge.py")
     parser.add_argument("--wlk", help="WhisperLiveKit's command; see whisperlivekit_adapter.py")
-    parser.add_argument("--whisper", help="the converted whisper-tiny")
+    parser.add_argument("--whisper", help="the converted whisper-base")
     parser.add_argument("--only", nargs="*", choices=RUNS, default=RUNS)
     parser.add_argument("--set", default="clean", help="which speech")
     parser.add_argument("--seconds", default="300", help="about how much of it")
     parser.add_argument("--results", type=Path, default=Path("build/field.json"))
     parser.add_argument("--plot", type=Path, help="a PNG to write; needs matplotlib")
     arguments = parser.parse_args()
-    if PEER in arguments.only and not (arguments.wlk and arguments.whisper):
+    if RUNS[-1] in arguments.only and not (arguments.wlk and arguments.whisper):
         parser.error(f"{PEER} needs --wlk and --whisper")
     results = json.loads(arguments.results.read_text()) if arguments.results.exists() else {}
     arguments.results.parent.mkdir(exist_ok=True)

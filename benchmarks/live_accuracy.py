@@ -15,7 +15,7 @@ import jiwer
 import numpy as np
 from conditions import CONDITIONS
 from live_rules import RULES
-from speech import RATE, WAV2VEC2, WHISPER_BASE, add_speech_argument, joined, list_clips, read_clips
+from speech import RATE, WAV2VEC2, WHISPER_BASE, joined, list_clips, read_clips, speech_folder
 from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishTextNormalizer
 
@@ -86,20 +86,20 @@ def row(*cells: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_speech_argument(parser)
+    parser.add_argument("folders", nargs="+", type=speech_folder, metavar="SPEECH", help="folders of speech")
     parser.add_argument("--models", nargs="+", default=[WHISPER_BASE, WAV2VEC2])
     parser.add_argument("--sets", nargs="+", help="by default, all that the model has the language for")
     parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=list(CONDITIONS))
     parser.add_argument("--seconds", type=float, default=300, help="about how much of each set")
     parser.add_argument("--without", nargs="+", choices=RULES, default=[], help="also run without each")
     arguments = parser.parse_args()
-    sets = arguments.sets or dict.fromkeys(clip["set"] for clip in list_clips(arguments.speech))
+    sets = {clip["set"]: folder for folder in arguments.folders for clip in list_clips(folder)}
     row(*_COLUMNS)
     row(*["---"] * len(_COLUMNS))
     met = [
-        compare(arguments, model, arguments.speech, name, condition)
+        compare(arguments, model, sets[name], name, condition)
         for model in arguments.models
-        for name in sets
+        for name in arguments.sets or sets
         for condition in arguments.conditions
         if language_of(name) in recogniser(model).model.languages
     ]

@@ -29,12 +29,13 @@ class Daemon:
 
     @classmethod
     @asynccontextmanager
-    async def running(cls, model, data_dir=None, *more_flags):
+    async def running(cls, model, data_dir=None, *more_flags, piped=True):
         """`start_s` is how long it took to be ready. By default, the data folder is a new one."""
         port = free_port()
         with tempfile.TemporaryDirectory() as empty:
             folder = str(data_dir or empty)
-            flags = ["--input", "-", "--port", str(port), "--data-dir", folder, "--model", str(model)]
+            flags = ["--port", str(port), "--data-dir", folder, "--model", str(model)]
+            flags += ["--input", "-"] if piped else []
             began = time.monotonic()
             process = subprocess.Popen(
                 [sys.executable, "-m", "captiond", "serve", *flags, *map(str, more_flags)],

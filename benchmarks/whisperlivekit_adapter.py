@@ -4,7 +4,7 @@ It may rewrite any line, so all of its text is sent as one partial, and as a fin
 Its environment needs whisperlivekit (with --no-deps, beside a CPU PyTorch), faster-whisper, fastapi, uvicorn,
 librosa, tiktoken and python-multipart. Convert the model with:
 
-    ct2-transformers-converter --model openai/whisper-tiny --quantization int8 --output_dir FOLDER \
+    ct2-transformers-converter --model openai/whisper-base --quantization int8 --output_dir FOLDER \
         --copy_files tokenizer.json preprocessor_config.json
 """
 
@@ -75,7 +75,7 @@ def main():
         soundfile.write(warm_up.name, np.random.default_rng(0).normal(0, 0.01, RATE), RATE)
         command = [arguments.wlk, "--host", "127.0.0.1", "--port", str(port), "--pcm-input"]
         command += ["--backend", "faster-whisper", "--backend-policy", "localagreement"]
-        command += ["--model-path", arguments.model, "--warmup-file", warm_up.name]
+        command += ["--model-path", arguments.model, "--warmup-file", warm_up.name, "--language", "en"]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         try:
             asyncio.run(adapt(process, port, arguments.port))
