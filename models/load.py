@@ -5,7 +5,7 @@ from typing import get_args
 
 from captiond.errors import ModelError, UsageError
 from captiond.models import parakeet, wav2vec2
-from captiond.models.backends.runtime import Runtime, open_runtime
+from captiond.models.backends.runtime import Runtime, open_runtime, plan_runtime
 from captiond.models.checkpoint import Checkpoint
 from captiond.models.hub import open_checkpoint
 from captiond.models.types import AcousticModel, Backend, Head, Precision
@@ -13,12 +13,15 @@ from captiond.models.whisper.model import Whisper
 
 SpeechModel = AcousticModel | Whisper
 
+_MOST_LANES = 4
+
 
 @dataclass(frozen=True)
 class LoadedModel:
     name: str
     model: SpeechModel
     description: str
+    lanes: int = 1  # how many sections of a recording to read at once
 
 
 def open_model(name: str, *, backend: Backend, precision: Precision, head: Head, live: bool) -> LoadedModel:
@@ -26,9 +29,14 @@ def open_model(name: str, *, backend: Backend, precision: Precision, head: Head,
     if head not in get_args(Head):
         raise UsageError(f"unknown head {head!r}; use one of {', '.join(get_args(Head))}")
     checkpoint = open_checkpoint(name)
-    runtime = open_runtime(checkpoint, backend, precision, live=live)
+    # Whisper's decoder gains little from more threads, so it shares the cores among sections, as among rooms.
+    in_sections = not live and checkpoint.config.get("model_type") == "whisper"
+    lanes = plan_runtime(backend, precision, live=True).lanes if in_sections else 1
+    runtime = open_runtime(checkpoint, backend, precision, live=live or in_sections)
     model = load_model(checkpoint, runtime, head)
-    return LoadedModel(name, model, f"{name} on {runtime.backend}, {runtime.precision}")
+    return LoadedModel(
+        name, model, f"{name} on {runtime.backend}, {runtime.precision}", min(lanes, _MOST_LANES)
+    )
 
 
 def load_model(checkpoint: Checkpoint, runtime: Runtime, head: Head) -> SpeechModel:

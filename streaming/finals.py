@@ -26,9 +26,13 @@ class Finals(Iterator[Final]):
     """A final for each sentence of a recording."""
 
     def __init__(
-        self, setup: SearchSetup, audio: Iterable[Floats], detector: LanguageDetector | None = None
+        self,
+        setup: SearchSetup,
+        audio: Iterable[Floats],
+        detector: LanguageDetector | None = None,
+        lanes: int = 1,
     ) -> None:
-        self._detector = detector or LanguageDetector(setup.language)
+        self._detector, self._lanes = detector or LanguageDetector(setup.language), lanes
         words = self._read(setup, audio)
         self._sentences = enumerate(split_sentences(words, SentenceConfig(), Casing(setup.model.alphabet)), 1)
 
@@ -41,7 +45,7 @@ class Finals(Iterator[Final]):
         return self._detector.language
 
     def _read(self, setup: SearchSetup, audio: Iterable[Floats]) -> Iterator[TimedWord]:
-        return read_words(setup, audio, detector=self._detector)
+        return read_words(setup, audio, detector=self._detector, lanes=self._lanes)
 
 
 class TranslatedFinals(Finals):

@@ -54,7 +54,12 @@ class Model:
             AudioError: The file or the samples are not usable audio.
         """
         config = decoding_config or DecodingConfig()
-        words = read_words(self._setup(decoding_config), _blocks_of(audio), speech_only=speech_only)
+        words = read_words(
+            self._setup(decoding_config),
+            _blocks_of(audio),
+            speech_only=speech_only,
+            lanes=self._recogniser.lanes,
+        )
         return make_transcription(
             split_sentences(words, config.sentence, Casing(self._recogniser.model.alphabet))
         )

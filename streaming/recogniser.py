@@ -21,7 +21,7 @@ from captiond.streaming.word_reader import SearchSetup
 class Recogniser:
     def __init__(self, loaded: LoadedModel, options: RecognitionOptions, vocabulary: Vocabulary) -> None:
         self.model, self.name, self.description = loaded.model, loaded.name, loaded.description
-        self._options = options
+        self._options, self.lanes = options, loaded.lanes
         ctc = not isinstance(self.model, Whisper) and self.model.transducer is None
         spare = options.search(ctc=ctc, biased=options.decoding != "greedy")
         self._setup = SearchSetup(
@@ -55,7 +55,7 @@ class Recogniser:
         """
         setup = self._setup.with_terms(terms) if terms else self._setup
         setup = setup.with_language(language) if language else setup
-        return TranslatedFinals(setup, audio) if translate else Finals(setup, audio)
+        return TranslatedFinals(setup, audio) if translate else Finals(setup, audio, lanes=self.lanes)
 
     @property
     def translates_speech(self) -> bool:

@@ -11,8 +11,8 @@ from captiond.streaming.audio.voice import SpeechLog
 from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.dereverberation import Dereverberator
 from captiond.streaming.whisper.detection import LanguageDetector
-from captiond.streaming.whisper.recording import read_windows
-from captiond.streaming.whisper.window import Window
+from captiond.streaming.whisper.recording import read_sections
+from captiond.streaming.whisper.sections import split_sections
 from captiond.streaming.word_reader import SearchSetup, WordReader
 
 _MARGIN = SAMPLE_RATE
@@ -26,18 +26,20 @@ def read_words(
     speech_only: bool = True,
     detector: LanguageDetector | None = None,
     dereverberator: Dereverberator | None = None,
+    lanes: int = 1,
 ) -> Iterator[TimedWord]:
     """Yield the words of 16 kHz mono audio. `detector` learns its language, if the model can tell.
 
-    A `dereverberator` carries what it has learnt of the room from one call to the next.
+    A `dereverberator` carries what it has learnt of the room from one call to the next. Whisper reads
+    long audio in sections, `lanes` at a time.
 
     Raises:
         AudioError: Reading the audio failed. The words before the failure are yielded first.
     """
     if isinstance(model := setup.model, Whisper):
         detector = detector or LanguageDetector(setup.language)
-        window = Window(model, setup, detector, 0, speech_only=speech_only, dereverberator=dereverberator)
-        return read_windows(window, audio)
+        sections = split_sections(audio, dereverberator or Dereverberator())
+        return read_sections(model, setup, sections, detector, speech_only=speech_only, lanes=lanes)
     return _read_frames(model, setup, audio, SpeechLog() if speech_only else None)
 
 

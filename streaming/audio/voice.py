@@ -2,6 +2,7 @@
 
 import os
 from collections import deque
+from functools import cached_property
 
 import numpy as np
 
@@ -73,18 +74,25 @@ class SpeechLog:
     """
 
     def __init__(self, first_sample: int = 0) -> None:
-        self._detector = VoiceDetector()
         self._spans: deque[tuple[int, int]] = deque()
         self._voiced_blocks = 0
         self._evidence = 0.0
         self.heard = first_sample
         self.speaking = False
         self.last_speech = first_sample
+        self.probability = 0.0  # of the last block
+
+    @cached_property
+    def _detector(self) -> VoiceDetector:
+        return VoiceDetector()
 
     def push(self, block: Floats) -> None:
         """Take `BLOCK_SAMPLES` samples."""
-        self.heard += BLOCK_SAMPLES
-        probability = self._detector.probability(block)
+        self.add(self._detector.probability(block))
+
+    def add(self, probability: float) -> None:
+        """Take a block that has been judged already."""
+        self.heard, self.probability = self.heard + BLOCK_SAMPLES, probability
         if probability <= (_ENDS_BELOW if self.speaking else _STARTS_ABOVE):
             self._voiced_blocks, self._evidence, self.speaking = 0, 0.0, False
             return

@@ -52,11 +52,13 @@ class Dereverberator:
         joined = np.concatenate([self._spectra, spectra])
         self._spectra = joined[len(spectra) :]
         output = np.concatenate([self._output, np.zeros(len(block), np.float32)])
-        dry = np.empty_like(spectra)
+        dry = spectra.copy()
         for index, wet in enumerate(spectra):
             past = joined[index : index + _TAPS]
-            dry[index] = wet - (past * self._filter).sum(axis=0)
-            if speaking and (self._spoken < _LEARNT_AFTER or self._spoken // _SOLVE_EVERY % _THINNING == 0):
+            due = self._spoken < _LEARNT_AFTER or self._spoken // _SOLVE_EVERY % _THINNING == 0
+            if self._echoing or (speaking and due):
+                dry[index] -= (past * self._filter).sum(axis=0)
+            if speaking and due:
                 self._learn(past, wet, dry[index])
             self._spoken += speaking
         for index, frame in enumerate(np.fft.irfft(dry if self._echoing else spectra) * _WINDOW):

@@ -26,6 +26,13 @@ class LanguageDetector:
         self._support = _CHANGE_AFTER if self._is_set else 0
         self._challenger, self._challenge = "", 0
 
+    def branch(self) -> "LanguageDetector":
+        """One for a later section of a recording, by which the language may have changed."""
+        other = LanguageDetector(self.language)
+        if not self._is_set:
+            other._is_set, other._support = False, _FIRST_AFTER if self.language else 0
+        return other
+
     def push(self, probabilities: Mapping[str, float], samples: int, *, last: bool) -> str:
         """Weigh a reading that adds so much speech, and return the language for it.
 

@@ -13,8 +13,9 @@ from captiond.streaming.text.captions import CaptionBuilder
 from captiond.streaming.text.casing import ends_sentence
 from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.breaks import find_break, leads_on, splits_term
+from captiond.streaming.whisper.dereverberation import Dereverberator
 from captiond.streaming.whisper.detection import LanguageDetector
-from captiond.streaming.whisper.window import Window
+from captiond.streaming.whisper.window import Window, hear
 from captiond.streaming.word_reader import SearchSetup
 
 Events = list[Partial | Final]
@@ -62,7 +63,7 @@ class WhisperSegment:
         first_sample: int,
     ) -> None:
         self._window = Window(model, setup, detector, first_sample)
-        self.speech = self._window.speech
+        self.speech, self._dereverberator = self._window.speech, Dereverberator()
         self._schedule, self._captions, self._detector = _SCHEDULES[latency], captions, detector
         self._step = self._schedule.step
         self._read_until = first_sample
@@ -83,7 +84,7 @@ class WhisperSegment:
 
     def feed(self, block: Floats) -> Events:
         window = self._window
-        window.push(block)
+        window.push(hear(block, self.speech, self._dereverberator))
         if window.resting:
             self._read_until = window.speech.heard
             return []
@@ -99,7 +100,7 @@ class WhisperSegment:
     def finish(self, rest: Floats) -> Events:
         """Take the last samples, fewer than a block, and flush every word."""
         if not self._window.resting:
-            self._window.push(rest)
+            self._window.push(hear(rest, self.speech, self._dereverberator))
         return self._flush(last=True)
 
     @property

@@ -33,6 +33,13 @@ _NEAR_SPEECH = sample_count(0.4)
 _UNSURE = 0.5
 
 
+def hear(block: Floats, speech: SpeechLog, dereverberator: Dereverberator) -> Floats:
+    """Tell `speech` of a block, or of the shorter one at the end, and return it without echo."""
+    whole = block if len(block) == BLOCK_SAMPLES else np.pad(block, (0, BLOCK_SAMPLES - len(block)))
+    speech.push(whole)
+    return dereverberator.feed(whole, speaking=speech.speaking)[: len(block)]
+
+
 class Window:
     """Times are samples of the stream's clock.
 
@@ -50,14 +57,12 @@ class Window:
         first_sample: int,
         *,
         speech_only: bool = True,
-        dereverberator: Dereverberator | None = None,
     ) -> None:
         self.setup, self.narrowed, self.resting = setup, False, speech_only
         self.speech = SpeechLog(first_sample)
         self._model, self._detector, self._speech_only = model, detector, speech_only
         self._unheard: deque[Floats] = deque(maxlen=_PRE_ROLL_BLOCKS)
         self._audio: list[Floats] = [np.zeros(0, np.float32)]
-        self._dereverberator = dereverberator or Dereverberator()
         self._encoder = model.encoder()
         self._kept: list[TimedWord] = []
         self._mid_sentence = False
@@ -80,10 +85,7 @@ class Window:
         )
 
     def push(self, block: Floats) -> None:
-        """Take a block, or the shorter one at the end."""
-        whole = block if len(block) == BLOCK_SAMPLES else np.pad(block, (0, BLOCK_SAMPLES - len(block)))
-        self.speech.push(whole)
-        block = self._dereverberator.feed(whole, speaking=self.speech.speaking)[: len(block)]
+        """Take a block, or the shorter one at the end, which `speech` has just taken."""
         if not self.resting:
             self._audio.append(block)
             self.end += len(block)
