@@ -49,6 +49,11 @@ def test_a_long_sentence_leaves_no_cue_with_a_stray_word():
     assert min(lengths) > 30
 
 
+def test_slow_text_with_no_word_times_is_divided_evenly():
+    found = cues([final("heat " * 8, step=1, timed=False)], "srt")
+    assert [len(line.split()) for _, _, (line,) in found] == [5, 3]
+
+
 def test_markup_and_cue_syntax_stay_text_in_webvtt():
     ((_, _, lines),) = cues([final("<b>R&D</b>\n\n9 --> 10\x1b", timed=False)], "vtt")
     assert not re.search("[<>\x1b]", "".join(lines))

@@ -6,6 +6,7 @@ from bisect import insort
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
+from math import ceil
 from typing import Literal
 
 import msgspec
@@ -108,7 +109,7 @@ def _subtitles(finals: Iterable[Final], format: Format, translation: str | None)
     cues = (
         _Cue(span.text, span.start, span.end, final)
         for label, final in as_subtitled(finals)
-        for span in _cues(_labelled(label, _words(final)))
+        for span in _cues(_labelled(label, _words(final)), evenly_timed=not final.words)
     )
     for number, cue in enumerate(_one_at_a_time(cues), 1):
         text = cue.text
@@ -190,12 +191,14 @@ def _joined(words: list[_Span]) -> str:
     return "".join(word.text for word in words).rstrip()
 
 
-def _cues(words: list[_Span]) -> Iterator[_Span]:
+def _cues(words: list[_Span], *, evenly_timed: bool) -> Iterator[_Span]:
     """Cues of about equal length, so that none is left with a single word."""
     while words:
         rest = width(_joined(words))
         fits = _lines(words) is not None if rest <= 2 * _LINE + 1 else False
         goal = rest if fits else rest / max(2, -(-rest // (2 * _LINE - 10)))
+        if evenly_timed:  # A translated sentence may last too long for one cue, however short it is.
+            goal = min(goal, rest / max(1, ceil((words[-1].end - words[0].start) / _LONGEST_CUE_S)))
         count = 1
         while count < len(words) and width(_joined(words[:count])) < goal:
             if _lines(words[: count + 1]) is None or words[count].end - words[0].start > _LONGEST_CUE_S:

@@ -8,10 +8,11 @@ import sys
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from captiond.cli.export import export
 from captiond.daemon.rooms.translation import offline
-from captiond.daemon.storage.rows import TranslationRow
+from captiond.daemon.storage.rows import FinalRow, TranslationRow
 from captiond.daemon.storage.store import FILE_NAME, Store
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Translation
@@ -57,18 +58,20 @@ def test_a_language_takes_what_is_stored_and_translates_the_rest(tmp_path, monke
 
     monkeypatch.setattr(offline, "Translators", scripted.Translators)
     with closing(Store(tmp_path / FILE_NAME)) as store:
-        store.save(lecture_rows("a", ["Heat flows.", "So entropy", "rises."]))
+        *rows, music = lecture_rows("a", ["Heat flows.", "So entropy", "rises.", "[music]"])
+        store.save([*rows, FinalRow("a", replace(music.final, kind="sound", sound="music"))])
         store.save(
             TranslationRow("a", Translation(1, code, "Kept.", 0, 1), ("Heat flows.",))
             for code in ("de", "it")
         )
     (tmp_path / "course-glossaries").mkdir()
     (tmp_path / "course-glossaries" / "optics.txt").write_text("entropy\n")
-    assert exported(language="de-DE").out == "Kept.\nde: SO entropy RISES.\n"
+    assert exported(language="de-DE").out == "Kept.\nde: SO entropy RISES.\n[Musik]\n"
     assert '<html lang="fr"' in exported(course="optics", format="html", language="fr").out
     assert exported(language="en") == exported()
     text, log = exported(language="it")
-    assert text == "Kept.\nSo entropy\nrises.\n" and "stays in en: the model cannot be downloaded" in log
+    assert text == "Kept.\nSo entropy\nrises.\n[music]\n"
+    assert "stays in en: the model cannot be downloaded" in log
     with pytest.raises(UsageError, match="the choices are"):
         exported(language="xx")
 

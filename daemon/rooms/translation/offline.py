@@ -13,6 +13,7 @@ from captiond.lines import joined
 from captiond.progress import progress, say
 from captiond.protocol import Final, Translation
 from captiond.streaming.glossary.reading import read_glossary
+from captiond.streaming.sounds.labels import label
 from captiond.streaming.translation.translator import Translator, Translators
 from captiond.translations import same_language
 
@@ -65,7 +66,11 @@ class OfflineTranslator:
         done: list[Translation] = []
         with progress(f"Translating lecture {stored.lecture.id}", announced=False) as advance:
             for finals in sentences:
-                text = translator.translate(joined(final.text for final in finals), terms, names)
+                said, sound = joined(final.text for final in finals), finals[0].sound
+                if sound and said == label(sound, source_of(finals)):
+                    text = label(sound, code)
+                else:
+                    text = translator.translate(said, terms, names)
                 done.append(Translation(finals[-1].seq, code, text, 0, finals[0].seq))
                 advance(len(done), len(sentences))
         return done

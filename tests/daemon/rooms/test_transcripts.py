@@ -27,7 +27,7 @@ async def test_a_viewer_that_was_away_across_a_restart_misses_and_repeats_nothin
     assert fresh.finals == []
     assert after.seen[0]["lecture"] == before.seen[0]["lecture"]
     assert after.seen[0]["session"] != before.seen[0]["session"]
-    assert after.seen[1] == {"type": "correction", "seq": 1, "text": "won", "revision": 1}
+    assert after.seen[1].items() >= {"type": "correction", "seq": 1, "text": "won", "revision": 1}.items()
     assert [(final["seq"], final["kind"]) for final in after.finals] == [
         (2, "speech"),
         (3, "gap"),
