@@ -137,6 +137,8 @@ def _vocabulary_files(checkpoint: Checkpoint) -> list[str]:
     kind = checkpoint.config.get("model_type")
     if kind == "wav2vec2":
         return ["vocab.json", _OPTIONAL]
+    if kind == "t5":
+        return ["spiece.model"]
     if kind == "marian":
         return ["vocab.json", "source.spm", "target.spm", _OPTIONAL]
     return [] if kind in (None, "nemotron_asr") else ["tokenizer.json"]

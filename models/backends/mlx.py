@@ -38,6 +38,7 @@ class MlxRuntime:
         exact: bool = False,
         lazy: bool = False,
         varied: bool = False,
+        blockwise: bool = False,
     ) -> Step:
         device = mx.Device(mx.cpu) if small else self._device
         # The CPU has no quick bfloat16, and the search wants its scores unrounded.

@@ -52,6 +52,7 @@ class Runtime(Protocol):
         exact: bool = False,
         lazy: bool = False,
         varied: bool = False,
+        blockwise: bool = False,
     ) -> Step:
         """Make a step that any thread may call, at any size that `inputs` describes.
 
@@ -65,6 +66,7 @@ class Runtime(Protocol):
             exact: Keep float32, whatever the precision.
             lazy: The results go only to another step on the same thread, so one evaluation may serve both.
             varied: It is called at so many sizes that compiling it for each would not pay.
+            blockwise: In int8, scale every few channels apart. It is slower, but withstands loud channels.
 
         The step returns the back end's own arrays: pass caches back as they are, and read the rest with
         `to_numpy`.

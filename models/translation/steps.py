@@ -12,7 +12,7 @@ from captiond.decoder.types import Floats
 from captiond.models.backends.runtime import Array, Input, Inputs, Runtime, Step
 from captiond.models.checkpoint import Checkpoint
 from captiond.models.decoder_tree import CachedTree, Integers
-from captiond.models.translation.config import Config, MarianConfig
+from captiond.models.translation.config import Config, MarianConfig, T5Config
 
 if TYPE_CHECKING:
     from mlx.nn import Module
@@ -33,7 +33,8 @@ class Steps:
 
         def step(part: str, inputs: Inputs) -> Step:
             build = partial(_build, checkpoint, config, part, runtime.precision)
-            return runtime.compile(part, build, inputs, varied=True)
+            # A few of T5's channels are far louder than the rest, and no layer norm's parameters show which.
+            return runtime.compile(part, build, inputs, varied=True, blockwise=isinstance(config, T5Config))
 
         self.embedding = step("embedding", lambda _batch, tokens, _cached: [Input((tokens,), "int32")])
         self.encoder = step("encoder", self._encoder_inputs)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import msgspec
+from sentencepiece import SentencePieceProcessor
 
 from captiond.errors import ModelError
 from captiond.models.checkpoint import Checkpoint
@@ -33,17 +34,12 @@ class MarianTokenizer:
     """Each language has a SentencePiece model. Their own numbers mean nothing: vocab.json numbers both."""
 
     def __init__(self, checkpoint: Checkpoint, config: Config) -> None:
-        import sentencepiece
-
         self._name = checkpoint.name
+        self._source, self._target = (_read_pieces(checkpoint, name) for name in ("source.spm", "target.spm"))
         try:
             self._ids = msgspec.convert(checkpoint.json("vocab.json"), dict[str, int])
-            self._source, self._target = (
-                sentencepiece.SentencePieceProcessor(model_file=str(checkpoint.folder / name))
-                for name in ("source.spm", "target.spm")
-            )
-        except (OSError, RuntimeError, ValueError, msgspec.ValidationError) as error:
-            raise _unusable(self._name, str(error)) from None
+        except msgspec.ValidationError as error:
+            raise _unusable(self._name, f"vocab.json: {error}") from None
         if "<unk>" not in self._ids or not all(0 <= id_ < config.vocab_size for id_ in self._ids.values()):
             raise _unusable(self._name, "vocab.json does not fit config.json")
         self.unknown = self._ids["<unk>"]
@@ -66,32 +62,39 @@ class MarianTokenizer:
 
 
 class T5Tokenizer:
-    def __init__(self, checkpoint: Checkpoint, config: Config) -> None:
-        import tokenizers
+    """It reads spiece.model, since tokenizer.json would take seven times the memory."""
 
-        try:
-            self._tokens = tokenizers.Tokenizer.from_file(str(checkpoint.folder / "tokenizer.json")).compile()
-        except Exception as error:  # noqa: BLE001 - the library raises no narrower class.
-            raise _unusable(checkpoint.name, f"tokenizer.json: {error}") from None
-        if (unknown := self._tokens.token_to_id("<unk>")) is None:
-            raise _unusable(checkpoint.name, "it lacks <unk>")
-        self.unknown, self._count = unknown, config.vocab_size
-        self._special = (config.eos_token_id, config.pad_token_id)  # A typed `</s>` must not end the text.
+    def __init__(self, checkpoint: Checkpoint, config: Config) -> None:
+        self._pieces = _read_pieces(checkpoint, "spiece.model")
+        self.unknown: int = self._pieces.unk_id()
+        if len(self._pieces) > config.vocab_size:
+            raise _unusable(checkpoint.name, "spiece.model does not fit config.json")
 
     def encode(self, text: str) -> list[int]:
-        ids = self._tokens.encode(text, add_special_tokens=False).ids
-        return [id_ if id_ < self._count and id_ not in self._special else self.unknown for id_ in ids]
+        return list(self._pieces.encode(text))
 
     def encode_prefix(self, prefix: str) -> list[int]:
-        return self.encode(prefix.strip())
+        return self.encode(prefix)
 
     def decode(self, tokens: Sequence[int]) -> str:
-        return self._tokens.decode(list(tokens), skip_special_tokens=True).strip()
+        # The tokens past the last piece marked gaps in training.
+        return str(self._pieces.decode([id_ for id_ in tokens if self.unknown != id_ < len(self._pieces)]))
 
 
 def is_label(piece: str) -> bool:
     """A Marian model that writes several languages is told which by a first token such as `>>por<<`."""
     return piece.startswith(">>") and piece.endswith("<<")
+
+
+def _read_pieces(checkpoint: Checkpoint, filename: str) -> SentencePieceProcessor:
+    if not checkpoint.has(filename):
+        raise ModelError(
+            f"model {checkpoint.name} has no {filename}; add the file from the model that it was trained from"
+        )
+    try:
+        return SentencePieceProcessor(model_file=str(checkpoint.folder / filename))
+    except (OSError, RuntimeError, ValueError):
+        raise _unusable(checkpoint.name, f"{filename} is damaged") from None
 
 
 def _unusable(model: str, cause: str) -> ModelError:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from filelock import FileLock
@@ -17,6 +18,13 @@ _LABEL_FILE = "label.json"
 _KEEP_UNUSED_S = 60 * 86_400
 # Not at once, since another installation may share the cache.
 _KEEP_OUTDATED_S = 3 * 86_400
+
+
+class Quantisation(NamedTuple):
+    """Weights become integers within `limit`. `blockwise` gives every few input channels their own scale."""
+
+    limit: int
+    blockwise: bool = False
 
 
 class Label(msgspec.Struct, frozen=True):

@@ -9,26 +9,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from captiond.models.backends.onnx.conversions import Quantisation
 from captiond.models.backends.onnx.graph import Graph
 
 # Below this, quantising the input costs more than it saves; it also spares the output layers of small heads.
 _MIN_QUANTISED_WEIGHTS = 1 << 16
-_BLOCK_COLUMNS = 1024
+_BATCH_COLUMNS = 1024
+_BLOCK_CHANNELS = 16
 
 
-def dense(graph: Graph, x: str, weight: NDArray[Any], bias: NDArray[Any] | None, weight_limit: int) -> str:
-    """`x @ weight + bias`. Large weights become integers within `weight_limit`, unless that is 0."""
-    if weight_limit and weight.size >= _MIN_QUANTISED_WEIGHTS:
-        product = _quantised_product(graph, x, weight, weight_limit)
-    else:
+def dense(
+    graph: Graph, x: str, weight: NDArray[Any], bias: NDArray[Any] | None, quantisation: Quantisation | None
+) -> str:
+    """`x @ weight + bias`. Only large weights are quantised."""
+    if not quantisation or weight.size < _MIN_QUANTISED_WEIGHTS:
         product = graph.add("MatMul", x, graph.constant(weight))
+    elif quantisation.blockwise and len(weight) % _BLOCK_CHANNELS == 0:
+        product = _blockwise_product(graph, x, weight)
+    else:
+        product = _quantised_product(graph, x, weight, quantisation.limit)
     return product if bias is None else graph.add("Add", product, graph.constant(bias))
 
 
-def stacked(graph: Graph, x: str, weights: NDArray[Any], weight_limit: int) -> str:
+def stacked(graph: Graph, x: str, weights: NDArray[Any], quantisation: Quantisation | None) -> str:
     """`x[i] @ weights[i]`, one by one: ONNX Runtime would repack a stack of weights at every call."""
     products = [
-        dense(graph, graph.add("Gather", x, graph.integers([index])), weight, None, weight_limit)
+        dense(graph, graph.add("Gather", x, graph.integers([index])), weight, None, quantisation)
         for index, weight in enumerate(weights)
     ]
     return graph.add("Concat", *products, axis=0)
@@ -48,14 +54,26 @@ def _quantised_product(graph: Graph, x: str, weight: NDArray[Any], limit: int) -
 
 
 def _quantise(weight: NDArray[Any], excess: NDArray[Any] | None, limit: int) -> list[NDArray[Any]]:
-    """The integers, and each column's scale. In blocks, since a vocabulary's matrix is too large to copy."""
+    """The integers, and each column's scale. In batches, since a vocabulary's matrix is too large to copy."""
     integers, scale = np.empty(weight.shape, np.int8), np.empty(weight.shape[1], np.float32)
-    for start in range(0, len(scale), _BLOCK_COLUMNS):
-        columns = slice(start, start + _BLOCK_COLUMNS)
-        block = weight[:, columns] if excess is None else weight[:, columns] * excess[:, None]
-        scale[columns] = np.maximum(np.abs(block).max(axis=0), 1e-20) / limit
-        integers[:, columns] = np.rint(block / scale[columns])
+    for start in range(0, len(scale), _BATCH_COLUMNS):
+        columns = slice(start, start + _BATCH_COLUMNS)
+        batch = weight[:, columns] if excess is None else weight[:, columns] * excess[:, None]
+        scale[columns] = np.maximum(np.abs(batch).max(axis=0), 1e-20) / limit
+        integers[:, columns] = np.rint(batch / scale[columns])
     return [integers, scale]
+
+
+def _blockwise_product(graph: Graph, x: str, weight: NDArray[Any]) -> str:
+    """This kernel scales each block of its input too, so a loud channel harms only its neighbours."""
+    rows, columns = weight.shape
+    blocks = weight.T.reshape(-1, _BLOCK_CHANNELS)
+    integers, scales = _quantise(blocks.T, None, 127)
+    unsigned = (integers.T.view(np.uint8) ^ 0x80).reshape(columns, -1, _BLOCK_CHANNELS)  # Zero is 128.
+    operands = graph.constant(unsigned), graph.constant(scales.reshape(columns, -1))
+    layout = {"K": rows, "N": columns, "bits": 8, "block_size": _BLOCK_CHANNELS}
+    # Level 4 is the arithmetic in int8.
+    return graph.add("MatMulNBits", x, *operands, domain="com.microsoft", accuracy_level=4, **layout)
 
 
 def _channel_excess(graph: Graph, x: str, channels: int) -> NDArray[np.float32] | None:

@@ -16,6 +16,7 @@ import onnxruntime
 from filelock import FileLock
 
 from captiond.models.backends.onnx.conversions import (
+    Quantisation,
     conversions_folder,
     remove_disused,
     source_digest,
@@ -46,9 +47,11 @@ class OnnxRuntime:
         exact: bool = False,
         lazy: bool = False,
         varied: bool = False,
+        blockwise: bool = False,
     ) -> Step:
-        weight_limit = _weight_limit() if self.precision == "int8" and not exact else 0
-        identity = (self._checkpoint.revision, name, inputs(2, 3, 5), weight_limit, source_digest())
+        quantised = self.precision == "int8" and not exact
+        quantisation = Quantisation(_weight_limit(), blockwise) if quantised else None
+        identity = (self._checkpoint.revision, name, inputs(2, 3, 5), quantisation, source_digest())
         folder = conversions_folder() / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
         threads = 1 if small else self._threads
 
@@ -61,7 +64,7 @@ class OnnxRuntime:
                 with FileLock(folder.with_suffix(".lock")):
                     session = _open_cached(folder, threads)  # Another process may have just made it.
                     if session is None:
-                        _convert(self._checkpoint.name, build, inputs, weight_limit, folder, advance)
+                        _convert(self._checkpoint.name, build, inputs, quantisation, folder, advance)
                         write_label(folder, self._checkpoint.origin, None if exact else self.precision)
                         session = _open(folder, threads)
         names = [each.name for each in session.get_inputs()]
@@ -128,7 +131,12 @@ def _explained(model: str, folder: Path) -> Iterator[None]:
 
 
 def _convert(
-    model: str, build: Build, inputs: Inputs, weight_limit: int, folder: Path, advance: Advance
+    model: str,
+    build: Build,
+    inputs: Inputs,
+    quantisation: Quantisation | None,
+    folder: Path,
+    advance: Advance,
 ) -> None:
     import mlx.core as mx
 
@@ -146,14 +154,14 @@ def _convert(
         for stale in (draft, folder):
             shutil.rmtree(stale, ignore_errors=True)
         require_space(
-            folder.parent, count * (1 if weight_limit else 4), f"converting {model}", "CAPTIOND_CACHE_DIR"
+            folder.parent, count * (1 if quantisation else 4), f"converting {model}", "CAPTIOND_CACHE_DIR"
         )
         draft.mkdir()
         return network
 
     try:
         with mx.stream(mx.cpu):
-            translate(trace(load_network(build_if_it_fits, mx.float32), inputs), draft, weight_limit, advance)
+            translate(trace(load_network(build_if_it_fits, mx.float32), inputs), draft, quantisation, advance)
         for path in draft.iterdir():
             with path.open("rb") as file:
                 os.fsync(file.fileno())

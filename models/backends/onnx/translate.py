@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captiond.models.backends.onnx import patterns
+from captiond.models.backends.onnx.conversions import Quantisation
 from captiond.models.backends.onnx.dense import dense, stacked
 from captiond.models.backends.onnx.graph import Graph, element_type
 from captiond.models.backends.onnx.trace import Primitive, Size, Tensor, Trace, untranslatable
@@ -33,9 +34,9 @@ _ELEMENTWISE = {name: name for name in _SAME_NAME} | {
 }
 
 
-def translate(trace: Trace, folder: Path, weight_limit: int, advance: Advance) -> None:
+def translate(trace: Trace, folder: Path, quantisation: Quantisation | None, advance: Advance) -> None:
     """Write the traced function into `folder`, with its large weights quantised as `dense` describes."""
-    translator = _Translator(trace.inputs, weight_limit)
+    translator = _Translator(trace.inputs, quantisation)
     for done, primitive in enumerate(trace.primitives):
         translator.add(primitive)
         advance(done, len(trace.primitives))
@@ -60,9 +61,9 @@ def _fold(primitive: Primitive) -> NDArray[Any] | None:
 
 
 class _Translator:
-    def __init__(self, inputs: Sequence[Tensor], weight_limit: int) -> None:
+    def __init__(self, inputs: Sequence[Tensor], quantisation: Quantisation | None) -> None:
         self.graph = Graph()
-        self._weight_limit = weight_limit
+        self._quantisation = quantisation
         self._names: dict[Tensor, str] = {}
         self._axes: dict[Size, tuple[str, int]] = {}
         for tensor in inputs:
@@ -187,13 +188,13 @@ class _Translator:
         weight = source if source.shape[-2:] == weight.shape[-2:] and x in self._names else weight
         bias = patterns.unbroadcast(addend[0]) if addend else None
         if weight.constant is not None and len(weight.shape) == len(x.shape) == 3:
-            product = stacked(self.graph, self.name(x), weight.constant, self._weight_limit)
+            product = stacked(self.graph, self.name(x), weight.constant, self._quantisation)
         elif weight.constant is None or len(weight.shape) != 2:
             product = self.graph.add("MatMul", self.name(x), self.name(weight))
         elif bias is not None and bias.constant is not None and bias.shape == weight.shape[1:]:
-            return dense(self.graph, self.name(x), weight.constant, bias.constant, self._weight_limit)
+            return dense(self.graph, self.name(x), weight.constant, bias.constant, self._quantisation)
         else:
-            product = dense(self.graph, self.name(x), weight.constant, None, self._weight_limit)
+            product = dense(self.graph, self.name(x), weight.constant, None, self._quantisation)
         return product if bias is None else self.graph.add("Add", product, self.name(bias))
 
     def _convolution(self, primitive: Primitive) -> str:
@@ -205,7 +206,7 @@ class _Translator:
         if weight.constant is not None and groups == 1 and not any([*before, *after]):
             if weight.constant[0, ..., 0].size == 1 and set(strides) == {1}:
                 matrix = weight.constant.reshape(len(weight.constant), -1).T
-                return dense(self.graph, x, matrix, None, self._weight_limit)
+                return dense(self.graph, x, matrix, None, self._quantisation)
             if dilations == [1]:
                 return self._unrolled_convolution(x, weight.constant, strides[0])
 
@@ -242,7 +243,7 @@ class _Translator:
             for tap, stop in enumerate(range(1 - width, 1))
         ]
         windows = self.graph.add("Concat", *taps, axis=2)
-        return dense(self.graph, windows, weight.reshape(channels, -1).T, None, self._weight_limit)
+        return dense(self.graph, windows, weight.reshape(channels, -1).T, None, self._quantisation)
 
     def _pad(self, primitive: Primitive) -> str:
         if primitive.arguments != primitive.other_arguments:

@@ -36,9 +36,11 @@ class Function(nn.Module):
         return [self.function(self, x)]
 
 
-def compile_on(backend, function, precision="float32"):
+def compile_on(backend, function, precision="float32", **options):
     runtime = open_runtime(Checkpoint("test", TINY), backend, precision, live=True)
-    step = runtime.compile("step", lambda: Function(function), lambda b, t, _: [Input((b, t, WIDTH))])
+    step = runtime.compile(
+        "step", lambda: Function(function), lambda b, t, _: [Input((b, t, WIDTH))], **options
+    )
     return lambda x: runtime.to_numpy(step(x)[0])
 
 
@@ -60,6 +62,17 @@ def test_one_translation_serves_sizes_that_were_not_traced(name):
     for shape in [(1, 3), (4, 30)]:
         x = np.random.default_rng(0).normal(size=(*shape, WIDTH)).astype(np.float32)
         np.testing.assert_allclose(translated(x), original(x), atol=1e-4)
+
+
+def test_blockwise_int8_keeps_quiet_channels_beside_a_loud_one():
+    x = np.random.default_rng(0).normal(size=(1, 8, WIDTH)).astype(np.float32)
+    x[..., 0] *= 100
+    exact = compile_on("onnx", lambda m, x: m.linear(x), exact=True)(x)
+    whole, blockwise = (
+        np.abs(compile_on("onnx", lambda m, x: m.linear(x), "int8", blockwise=each)(x) - exact).mean()
+        for each in (False, True)
+    )
+    assert 0 < blockwise < whole / 1.5
 
 
 def test_norms_and_activations_are_fused_and_weights_quantised(own_cache):
