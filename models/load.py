@@ -8,6 +8,7 @@ from captiond.models import parakeet, wav2vec2
 from captiond.models.backends.runtime import Runtime, open_runtime, plan_runtime
 from captiond.models.checkpoint import Checkpoint
 from captiond.models.hub import open_checkpoint
+from captiond.models.translation.config import MODEL_TYPES as TEXT_MODEL_TYPES
 from captiond.models.types import AcousticModel, Backend, Head, Precision
 from captiond.models.whisper.model import Whisper
 
@@ -50,6 +51,8 @@ def load_model(checkpoint: Checkpoint, runtime: Runtime, head: Head) -> SpeechMo
         return wav2vec2.Wav2Vec2(checkpoint, runtime)
     if parakeet.recognises(checkpoint.config):
         return parakeet.load(checkpoint, runtime, head=head)
+    if checkpoint.config.get("model_type") in TEXT_MODEL_TYPES:
+        raise ModelError(f"model {checkpoint.name} translates text; give it as --translation-model instead")
     raise ModelError(
         f"model {checkpoint.name} is of type {checkpoint.config.get('model_type')!r}, which is not read; "
         "use a Parakeet, Nemotron, Whisper or wav2vec2 CTC model"

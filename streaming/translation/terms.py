@@ -20,6 +20,8 @@ _UNIT = re.compile(rf"{_LETTER}+|[^\s\-\u2010-\u2013]")
 _TITLE = re.compile(
     r"(?:Mrs?|Ms|Dr|Prof|Sra?|Mme)\.?|Miss|Professor(?:in)?|Herrn?|Frau|Monsieur|Madame|Señora?"
 )
+# Models that write Cyrillic may give their own letter of the same shape.
+_PLACEHOLDER = re.compile(r"[X\N{CYRILLIC CAPITAL LETTER HA}] ?(\d+)")
 # A longer term may stand in a compound, or take an ending.
 _SHORT_LETTERS = 4
 
@@ -134,11 +136,16 @@ def _lost(translation: str, fixed: Sequence[Fixed]) -> list[str]:
 
 
 def _with_placeholders(text: str, fixed: Sequence[Fixed], translate: Callable[[str], str]) -> str:
+    capital = text[0].isupper()
     numbers = (str(number) for number in count(1) if f"X{number}" not in text)
     number_of = dict(zip(dict.fromkeys(each.translation for each in fixed), numbers, strict=False))
     for start, stop, translation in reversed(fixed):
-        text = f"{text[:start]}X{number_of[translation]}{text[stop:]}"
+        before, after = " " * text[:start][-1:].isalnum(), " " * text[stop : stop + 1].isalnum()
+        text = f"{text[:start]}{before}X{number_of[translation]}{after}{text[stop:]}"
     wanted = {number: translation for translation, number in number_of.items()}
-    # Models that write Cyrillic may give their own letter of the same shape.
-    placeholder = r"[X\N{CYRILLIC CAPITAL LETTER HA}] ?(\d+)"
-    return re.sub(placeholder, lambda found: wanted.get(found[1], found[0]), translate(text))
+
+    def restore(found: re.Match[str]) -> str:
+        word = wanted.get(found[1], found[0])
+        return word.capitalize() if capital and found.start() == 0 and word.islower() else word
+
+    return _PLACEHOLDER.sub(restore, translate(text))

@@ -20,6 +20,8 @@ from captiond.streaming.translation.self_check import mistranslation
 # Models learnt from few sentences longer than this, and lose their way in them.
 _MOST_TOKENS = 100
 _LEAST_CHARACTERS_TO_HALVE = 40
+# As the texts that Marian learnt from were normalised.
+_PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d\u201e", '\'\'"""')
 
 
 class Direction:
@@ -29,20 +31,25 @@ class Direction:
         self.model, self._prefix = model, model.tokenizer.encode_prefix(prefix)
         self._most_tokens = min(_MOST_TOKENS, model.config.max_position_embeddings // 3)
 
-    def translate(self, text: str, *, retry: bool = True) -> str:
+    def translate(self, text: str) -> str:
+        return terms.translate_keeping(
+            text, list(terms.unreadable_words(text, self._can_read)), self._generate
+        )
+
+    def _generate(self, text: str, *, retry: bool = True) -> str:
         """A text on which the model loops is tried again in halves. One that it drops stays as it is."""
         if not any(map(str.isalpha, text)):
             return text
         tokens = self.model.tokenizer.encode(text)
         if len(tokens) > self._most_tokens and len(text) > 1:
-            return pieces.join(self.translate(half, retry=retry) for half in pieces.halves(text))
+            return pieces.join(self._generate(half, retry=retry) for half in pieces.halves(text))
         generated = self.model.generate(self._prefix, tokens[: self._most_tokens])
         translation = " ".join(self.model.tokenizer.decode(generated.tokens).split())
         if not (generated.ended and translation) and retry and len(text) >= _LEAST_CHARACTERS_TO_HALVE:
-            return pieces.join(self.translate(half, retry=False) for half in pieces.halves(text))
+            return pieces.join(self._generate(half, retry=False) for half in pieces.halves(text))
         return translation or text
 
-    def can_read(self, text: str) -> bool:
+    def _can_read(self, text: str) -> bool:
         return self.model.tokenizer.unknown not in self.model.tokenizer.encode(text)
 
 
@@ -68,15 +75,11 @@ class Translator:
             terms.Phrases((name, None) for name in names),
         ]
         # The tokenizers take only what UTF-8 can hold.
-        text = " ".join(text.encode(errors="ignore").decode().split())
+        text = " ".join(text.encode(errors="ignore").decode().translate(_PLAIN_QUOTES).split())
         return pieces.join(self._translate_sentence(sentence, known) for sentence in pieces.sentences(text))
 
     def _translate_sentence(self, text: str, known: Sequence[terms.Phrases]) -> str:
-        found = chain(
-            *(phrases.find(text) for phrases in known),
-            terms.titled_names(text),
-            terms.unreadable_words(text, self._directions[0].can_read),
-        )
+        found = chain(*(phrases.find(text) for phrases in known), terms.titled_names(text))
         return terms.translate_keeping(text, terms.without_overlaps(found), self._translate_freely)
 
     def _translate_freely(self, text: str) -> str:
@@ -131,7 +134,7 @@ class Translators:
             directions, doubts = [], []
             try:
                 for pair in route:
-                    directions.append(Direction(self._model(pair.model, download), pair.prefix))
+                    directions.append(Direction(self.model(pair.model, download=download), pair.prefix))
                     doubts += self._self_check(directions[-1], pair, source, target)
             except ModelError as error:
                 faults[pair.model] = type(error)(str(error))  # Its traceback would keep the model in memory.
@@ -142,6 +145,15 @@ class Translators:
             notice = f"From {source} into {target}: {'; '.join(doubts)}." if doubts else None
             return Translator(source, target, directions, notice)
         raise next(iter(faults.values()))
+
+    def model(self, name: str, *, download: bool = True) -> TextModel:
+        """Fetch, convert and load one model, as far as each is needed."""
+        if (model := self._models.get(name)) is None:
+            checkpoint = open_checkpoint(name, fetch=download)
+            # More threads would gain little on so short a text, and would take cores from live captions.
+            runtime = open_runtime(checkpoint, self._backend, self._precision, live=True, threads=1)
+            model = self._models[name] = TextModel(checkpoint, runtime)
+        return model
 
     @cached_property
     def _pairs(self) -> tuple[Pair, ...]:
@@ -156,14 +168,6 @@ class Translators:
             if AUTO not in (codes := (normalise(source), normalise(target))):
                 return routes(pairs, *codes)
         return []
-
-    def _model(self, name: str, download: bool) -> TextModel:
-        if (model := self._models.get(name)) is None:
-            checkpoint = open_checkpoint(name, fetch=download)
-            # More threads would gain little on so short a text, and would take cores from live captions.
-            runtime = open_runtime(checkpoint, self._backend, self._precision, live=True, threads=1)
-            model = self._models[name] = TextModel(checkpoint, runtime)
-        return model
 
     def _self_check(self, direction: Direction, pair: Pair, source: str, target: str) -> list[str]:
         """A model that the operator named is used whatever it writes, so its fault is only returned."""
