@@ -63,7 +63,7 @@ _OWN_LABELS = {"pob": "pt-BR", "jap": "ja"}
 def routes(pairs: tuple[Pair, ...], source: str, target: str) -> list[Route]:
     """The ways from one language to the other, best first: directly, then through English."""
     spoken, variants = variants_of(source)[-1], variants_of(target)
-    if spoken == variants[-1]:
+    if spoken == variants[-1] or not all(map(langcodes.tag_is_valid, (spoken, variants[-1]))):
         return []
 
     def direct(source: str, targets: list[str]) -> list[Pair]:

@@ -84,7 +84,7 @@ class Table:
             return []
         value = read_weight(weight)
         if value is None and not _NO_VALUE.fullmatch(weight):
-            if "=" in cells[0] or len(split_cells(row)) == 1:
+            if "=" in cells[0] or "|" in cells[0] or len(split_cells(row)) == 1:
                 return parse_line(row)
             raise UsageError(f"the weight {weight[:40]!r} is not a number; use 0 to 5, or leave it empty")
         entry, translations = take_translations(entry)

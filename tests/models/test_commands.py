@@ -6,10 +6,10 @@ import pytest
 
 from captiond.cli import main
 from captiond.models.hub import open_checkpoint
-from captiond.models.published import NEMOTRON_ENGLISH, WAV2VEC2
+from captiond.models.published import NEMOTRON_ENGLISH, OPUS_MT, WAV2VEC2
 from captiond.models.resources import folder_bytes
 from captiond.streaming.selection.timing import Speed
-from tests.support import tiny
+from tests.support import tiny, translation
 
 NAME = "school/tiny"
 
@@ -93,3 +93,15 @@ def test_a_report_goes_to_a_file_but_never_over_one(captiond, hub):
     assert "FAIL  model" in captiond(*command, "--report", path := hub.home / "report.txt")[1]
     assert path.read_text().startswith("Versions\n")
     assert "another file" in captiond(*command, "--report", path)[2]
+
+
+def test_translation_models_are_fetched_by_language_or_name_listed_and_removed(captiond, hub):
+    name = OPUS_MT + "es-en"
+    hub.folders[name], hub.folders["school/text"] = translation.SPANISH_ENGLISH, translation.ENGLISH_CHINESE
+    status, output, _ = captiond("models", "fetch", "school/text", "--language", "es", "--translate", "en")
+    assert status == 0
+    assert output.startswith(f"Ready to translate: school/text\nReady to translate es into en: {name} on ")
+    assert name in captiond("models")[1]
+    assert "--translation-model" in captiond("transcribe", tiny.SENTENCE, "--model", name)[2]
+    assert captiond("models", "remove", name, "school/text")[0] == 0
+    assert "No model is cached" in captiond("models")[1]

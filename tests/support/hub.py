@@ -11,6 +11,7 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 from huggingface_hub import constants, hf_api
 
@@ -27,6 +28,7 @@ class Hub(ThreadingHTTPServer):
         folders: The files of each repository.
         faults: For each repository, what befalls its next requests for weights, in turn: "stall" or "drop"
             half way, "garble", "whole" (the range is ignored), or an HTTP status.
+        pulls: For each repository, the author and the files of each pull request, by its number.
         revisions: Those that clients have asked for.
         sent: How many bytes of each file have gone out.
     """
@@ -35,7 +37,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.folders, self.faults, self.revisions, self.sent = {}, {}, set(), Counter()
         self.requests, self.stalled, self.closing = 0, threading.Event(), threading.Event()
-        self.home = home
+        self.home, self.pulls = home, {}
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | {
             "HF_ENDPOINT": f"http://127.0.0.1:{self.server_port}",
             "HF_HOME": str(home / "huggingface"),
@@ -90,17 +92,29 @@ def digest(path):
         return hashlib.file_digest(file, "sha256" if path.suffix == ".safetensors" else "sha1").hexdigest()
 
 
+def _discussions(name, pulls):
+    common = {"title": "", "status": "open", "isPullRequest": True, "createdAt": "2024-01-01T00:00:00.000Z"}
+    common["repo"] = {"name": name, "type": "model"}
+    listed = [common | {"num": number, "author": {"name": author}} for number, (author, _) in pulls.items()]
+    return {"discussions": listed, "count": len(listed), "start": 0}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub = self.server
         hub.requests += 1
         route = _ROUTE.fullmatch(self.path.partition("?")[0])
         api, name, kind, revision, filename = route.groups() if route else [None] * 5
-        if name not in hub.folders or revision not in (None, "main", MAIN, REVISIONS.get(name)):
+        pulls = hub.pulls.get(name, {})
+        commits = {None: MAIN, "main": MAIN} | {f"refs/pr/{number}": f"{number:040}" for number in pulls}
+        self.commit = commits.get(revision and unquote(revision), revision)
+        if name not in hub.folders or self.commit not in (*commits.values(), REVISIONS.get(name)):
             return self.reply({}, 404)
+        if api and filename == "discussions":
+            return self.reply(_discussions(name, pulls))
         hub.revisions.add(revision or "main")
-        self.commit = MAIN if revision in (None, "main") else revision
-        files = sorted(hub.folders[name].iterdir())
+        folder = pulls[int(self.commit)][1] if self.commit.isdigit() else hub.folders[name]
+        files = sorted(folder.iterdir())
         if kind == "tree":
             return self.reply(
                 [{"type": "file", "path": f.name, "size": f.stat().st_size, "oid": digest(f)} for f in files]
@@ -111,7 +125,7 @@ class _Handler(BaseHTTPRequestHandler):
             )
         faults = hub.faults.get(name) if self.command == "GET" and filename.endswith(".safetensors") else None
         with suppress(ConnectionError):
-            self.send_file(hub.folders[name] / filename, faults.pop(0) if faults else None)
+            self.send_file(folder / filename, faults.pop(0) if faults else None)
         return None
 
     do_HEAD = do_GET

@@ -225,3 +225,29 @@ def test_any_file_gives_usable_terms_or_a_one_line_error(tmp_path_factory, headi
         assert all(term.text and term.text == " ".join(term.text.split()) for term in terms)
         assert set(ScoringContext(LETTERS, terms=terms).unspellable) <= {term.text for term in terms}
         TermIndex(terms)
+
+
+@pytest.mark.parametrize(
+    ("text", "term"),
+    [
+        (
+            "heat | de: Wärme | PT_br: calor, quentura",
+            Term("heat", 1, (), (("de", "Wärme"), ("pt-BR", "calor, quentura"))),
+        ),
+        ("H2O = h two o : 2 |*:H2O", Term("H2O", 2, ("h two o",), (("*", "H2O"),))),
+        ("`a | de: b` | fr: c", Term("a | de: b", 1, (), (("fr", "c"),))),
+        ('"King, Jr. | de: King"', Term("King, Jr.", 1, (), (("de", "King"),))),
+        ("Term;id;Translation (de);Translation fr\nheat;7;Wärme;-", Term("heat", 1, (), (("de", "Wärme"),))),
+        ("Term,Weight\nheat | de: Wärme,2", Term("heat", 2, (), (("de", "Wärme"),))),
+        ("Term,Weight\nheat | de: Wärme, Hitze", Term("heat", 1, (), (("de", "Wärme, Hitze"),))),
+        ("P(A | B)", Term("P(A | B)")),
+        ("a | bc: 2", Term("a | bc", 2)),
+    ],
+)
+def test_a_term_can_have_translations_and_other_bars_stay(text, term):
+    assert parse_glossary(text) == (term,)
+
+
+def test_an_empty_translation_is_refused():
+    with pytest.raises(UsageError, match="line 2: the translation after 'de' is empty"):
+        parse_glossary("work\nheat | de:")
