@@ -11,6 +11,8 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING
 
+from captiond.daemon.apis.recognition import Recognition
+from captiond.daemon.apis.speech_apis import SpeechApis
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.metrics import Metrics
 from captiond.daemon.process import killed_by_signals
@@ -54,6 +56,8 @@ class Daemon:
         self._rooms: dict[str, Room] = {}
         self._running: dict[str, asyncio.Task[None]] = {}
         self.site = DaemonSite(self._feeds, self._rooms, settings, self._shared)
+        self._api_recognition = Recognition(lambda: self.settings, self._rooms, self._shared.metrics.registry)
+        self.site.apis, self.site.access.api_key = SpeechApis(self._api_recognition), settings.api_key
         self._notifier = Notifier()
         self._pruning: asyncio.Task[None] | None = None
         self._hung_up = asyncio.Event()
@@ -77,9 +81,11 @@ class Daemon:
                 # KenLM holds the GIL while it reads its file, and there is nothing to flush yet.
                 with killed_by_signals() if self.settings.recognition.lm else nullcontext():
                     recogniser = await in_thread(self._load)
+                await self._api_recognition.start(recogniser)
                 self.site.model = recogniser.description
                 log.info("Model: %s", recogniser.description)
-                self._shared.second_model.start(self.settings.recognition, recogniser, self._languages)
+                if self._rooms:
+                    self._shared.second_model.start(self.settings.recognition, recogniser, self._languages)
                 self._translation.start(recogniser, self._shared.metrics.translating)
                 await self._keep_up(recogniser)
             finally:
@@ -153,7 +159,7 @@ class Daemon:
         for task in self._running.values():
             if task.done() and (error := task.exception()):
                 raise error.exceptions[0] if isinstance(error, ExceptionGroup) else error
-        if all(room.captioner.given_up for room in self._rooms.values()):
+        if self._rooms and all(room.captioner.given_up for room in self._rooms.values()):
             raise CaptiondError(
                 "Recognition keeps hanging. Start captiond again; if it recurs, try another --backend."
             )
@@ -191,7 +197,7 @@ class Daemon:
             )
             log.error(self.site.settings_warning)
             return
-        self.settings = new
+        self.settings, self.site.access.api_key = new, new.api_key
         self._term.configure(new)
         for name in self._rooms.keys() - new.rooms.keys():
             await self._stop_room(name)

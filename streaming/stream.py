@@ -95,6 +95,11 @@ class RoomStream(Stream):
         return self._segment.awaited_samples - self._blocks.held
 
     @property
+    def speaking(self) -> bool:
+        """The last block may have held a voice."""
+        return self._segment is not None and self._segment.speech.speaking
+
+    @property
     def language(self) -> str | None:
         """The code of the captions' language; None until it is detected."""
         return self._detector.language

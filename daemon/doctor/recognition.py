@@ -43,7 +43,7 @@ def check_recognition(settings: Settings) -> Iterator[CheckResult]:
             dataclasses.replace(settings.recognition, glossary=None), languages=languages
         )
         started = time.monotonic()
-        results = asyncio.run(_caption_in_every_room(recogniser, len(settings.rooms)))
+        results = asyncio.run(_caption_in_every_room(recogniser, len(settings.rooms) or 1))
         share = (time.monotonic() - started) / results[0].seconds
     except CaptiondError as error:
         yield CheckResult("FAIL", "model", str(error))

@@ -33,6 +33,9 @@ _Meetings = Annotated[
     tuple[str | MeetingSettings, ...],
     Meta(description='a list of links, each in quotes or like {url = "LINK", language = "de"}'),
 ]
+_ApiKey = Annotated[
+    str, Meta(pattern=r"^[!-~]{0,200}\Z", description="up to 200 ASCII characters, with no space")
+]
 _Spoken = Annotated[
     str,
     Meta(
@@ -77,7 +80,11 @@ class Settings(SiteSettings, frozen=True, kw_only=True):
     sounds: bool = True
     translate: str | tuple[str, ...] = ()
     translation_model: Annotated[str, Meta(min_length=1)] | None = None
-    api_key: str | None = None
+    api_key: _ApiKey | None = None
+    api_max_sockets: Annotated[int, Meta(ge=1)] = 100
+    api_max_uploads: Annotated[int, Meta(ge=1)] = 16
+    api_upload_mb: Annotated[float, Meta(gt=0)] = 250.0
+    api_upload_minutes: Annotated[float, Meta(gt=0)] = 240.0
     timetable: Annotated[str, Meta(min_length=1)] | None = None
     course_pattern: str | None = None
     courses: dict[_Title, CourseSettings] = field(default_factory=dict)
@@ -98,6 +105,7 @@ _TOP_LEVEL = {
     **fields_of(RecognitionOptions, _RECOGNITION_KEYS),
     "lan": bool,
     "room": _Name,
+    "no_room": bool,
     # Tables stay dictionaries, so that layers of settings can still be merged.
     "mqtt": dict,
     "courses": Annotated[dict[_Title, dict[str, Any]], Meta(description="tables like [courses.CS101]")],
@@ -117,11 +125,15 @@ def load_settings(config: Path | None = None, flags: Mapping[str, Any] | None = 
     given = _layer(nest_flags(given), None)
     written = _layer(read_toml(config), config) if config else {}
     merged: dict[str, Any] = written | given | {"mqtt": merge_layers(written, given)}
-    rooms = _rooms(merged.get("rooms", {}), merged.get("room"), written, given)
     for code in merged["mqtt"].translate if merged["mqtt"] else ():
         if not matching(code, _codes(merged.get("translate", ()))):
             raise UsageError(f"`mqtt.translate` has {code[:40]!r}, which `translate` lacks; add it there.")
-    glossary = next((room.glossary for room in rooms.values() if room.glossary), None)
+    if merged.get("no_room"):
+        _check_no_room(merged)
+        rooms, glossary = {}, merged.get("glossary")
+    else:
+        rooms = _rooms(merged.get("rooms", {}), merged.get("room"), written, given)
+        glossary = next((room.glossary for room in rooms.values() if room.glossary), None)
     try:
         recognition = RecognitionOptions(**_pick(merged, _RECOGNITION_KEYS), glossary=glossary)
         recognition.search()  # It raises for choices that contradict each other.
@@ -139,6 +151,8 @@ def reloaded(running: Settings, new: Settings) -> tuple[Settings, list[str]]:
     late += [
         key for key in _RECOGNITION_KEYS if getattr(running.recognition, key) != getattr(new.recognition, key)
     ]
+    if bool(running.rooms) != bool(new.rooms):
+        keys, late = [*keys, "rooms"], [*late, "no_room"]
     return replace(new, **{key: getattr(running, key) for key in [*keys, "recognition"]}), late
 
 
@@ -167,6 +181,16 @@ def _layer(table: dict[str, Any], file: Path | None) -> dict[str, Any]:
         if (model := values.get(key)) and file and os.path.exists(layer.resolve(model)):  # noqa: PTH110
             values[key] = str(layer.resolve(model))
     return values
+
+
+def _check_no_room(values: Mapping[str, Any]) -> None:
+    if not values.get("api_key"):
+        raise UsageError(
+            "With no room there are only the speech APIs, which need a key; set CAPTIOND_API_KEY."
+        )
+    for key in ("room", "rooms", "timetable", "translate", *_ROOM_KEYS):
+        if values.get(key) and key != "glossary":
+            raise UsageError(f"`{key}` needs a room; leave out either that or `no_room`.")
 
 
 def _rooms(

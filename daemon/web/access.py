@@ -3,7 +3,7 @@
 import hashlib
 import re
 import socket
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from enum import Enum, auto
 from urllib.parse import urlsplit
 
@@ -31,7 +31,7 @@ _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forward
 
 
 class Who(Enum):
-    """Who may use a route. The operator may use them all, but has no rights over a relay's rooms."""
+    """Who may use a route. The operator may use all but the last, and has no rights over a relay's rooms."""
 
     ANYONE = auto()
     # The room's code, this computer, or a presenter.
@@ -47,6 +47,8 @@ class Who(Enum):
     # The metrics token, or this computer.
     MONITOR = auto()
     OPERATOR = auto()
+    # The API key, and nothing else; but a presenter if `?room=` names a room to caption into.
+    API_CLIENT = auto()
 
 
 class AccessControl:
@@ -67,7 +69,9 @@ class AccessControl:
         self._courses: Mapping[str, Course] = {} if courses is None else courses
         name = socket.gethostname().lower()
         self._own_names = {"localhost", name, name.partition(".")[0] + ".local"}
-        self._guesses = GuessLimiter()
+        self.api_key: str | None = None
+        # Apart, so that a meeting server with an old key cannot slow down the students at its address.
+        self._guesses, self._key_guesses = GuessLimiter(), GuessLimiter()
         # By the digest of the token, so that the time of a look-up tells nothing of a token.
         self._lecturers: dict[bytes, Credential] = {}
         if courses is not None:
@@ -92,6 +96,8 @@ class AccessControl:
         """Return what lets the request in, or raise `HTTPException`."""
         if who is Who.ANYONE:
             return Credential(Role.GUEST)
+        if who is Who.API_CLIENT:
+            return await self._admit_to_api(request, find_feed)
         if "room" in request.path_params:
             return await self._admit_to_room(who, request, find_feed)
         if "course" in request.path_params and request.path_params["course"] not in self._courses:
@@ -118,6 +124,12 @@ class AccessControl:
             raise _unauthorised(SECRET_CHANGED)
         if credential.course and "room" in request.path_params and not self._presents(credential, request):
             raise HTTPException(403, _NOT_IN_CLASS)
+
+    def confirm_api(self, request: HTTPConnection) -> None:
+        credential = credential_of(request)
+        if not self.api_key or (credential.role is Role.GUEST and credential.secret != self.api_key):
+            raise _unauthorised("The API key has changed.")
+        self.confirm(request)
 
     def is_local(self, request: HTTPConnection) -> bool:
         """Tell whether a request is from this computer, and not merely passed on by a proxy that runs here.
@@ -165,6 +177,37 @@ class AccessControl:
             raise HTTPException(403, "That is the token of another course.")
         raise _unauthorised("This course needs its current access code; ask the lecturer.")
 
+    async def _admit_to_api(
+        self, request: HTTPConnection, find_feed: Callable[[HTTPConnection], Awaitable[Feed]]
+    ) -> Credential:
+        if not self.api_key:
+            raise HTTPException(404, "The speech APIs are off; set CAPTIOND_API_KEY to turn them on.")
+        tokens = _api_tokens(request)
+        if room := request.query_params.get("room"):
+            request.path_params["room"] = room
+            if presenter := self._presenter_among(tokens, request):
+                await find_feed(request)
+                return presenter
+        await self._key_guesses.wait_for_turn(_peer(request), hash(tokens))
+        if not any(same_secret(token, self.api_key) for token in tokens):
+            self._key_guesses.count_wrong(_peer(request), hash(tokens))
+            raise _unauthorised(
+                "The API key is missing or wrong; send it as a bearer token, or as `?token=`."
+            )
+        if room:
+            raise HTTPException(403, "To caption into a room, add its lecturer's or operator's `room_token`.")
+        return Credential(Role.GUEST, secret=self.api_key)
+
+    def _presenter_among(self, tokens: Iterable[str], request: HTTPConnection) -> Credential | None:
+        for token in tokens:
+            if same_secret(token, self._token):
+                return Credential(Role.OPERATOR)
+            if lecturer := self._lecturer_with(token):
+                if not self._presents(lecturer, request):
+                    raise HTTPException(403, _NOT_IN_CLASS)
+                return lecturer
+        return None
+
     async def _admit_monitor(self, request: HTTPConnection) -> Credential:
         if self.is_local(request) or same_secret(_token(request), self.settings.metrics_token):
             return Credential(Role.GUEST)
@@ -173,10 +216,12 @@ class AccessControl:
         raise await self._token_refusal(request, "This needs the `metrics_token`, or the operator's token.")
 
     def _lecturer(self, request: HTTPConnection) -> Credential | None:
+        return self._lecturer_with(_token(request))
+
+    def _lecturer_with(self, token: str) -> Credential | None:
         if not self._lecturers:
             for course in self._courses.values():
                 self._lecturers[_digest(course.token)] = Credential(Role.LECTURER, course.id, course.token)
-        token = _token(request)
         return self._lecturers.get(_digest(token)) if token else None
 
     def _presents(self, lecturer: Credential, request: HTTPConnection) -> bool:
@@ -287,6 +332,19 @@ def _token(request: HTTPConnection) -> str:
         return value.strip()
     offered: list[str] = request.scope.get("subprotocols", [])
     return next((name.removeprefix("bearer.") for name in offered if name.startswith("bearer.")), "")
+
+
+def _api_tokens(request: HTTPConnection) -> tuple[str, ...]:
+    """Meeting servers can be given only a URL, and Deepgram's browser clients offer "token" and the key."""
+    scheme, _, value = _header(request, "Authorization").partition(" ")
+    offered: list[str] = request.scope.get("subprotocols", [])
+    found = [
+        value.strip() if scheme.lower() == "token" else _token(request),
+        *(offered[1:2] if offered[:1] in (["token"], ["bearer"]) else ()),
+        # No key has a space, so that was a plus sign.
+        *(request.query_params.get(name, "").replace(" ", "+") for name in ("token", "room_token")),
+    ]
+    return tuple(filter(None, found))
 
 
 def _header(request: HTTPConnection, name: str) -> str:

@@ -49,6 +49,8 @@ class DaemonSite(Site):
         return list(filter(None, [self.settings_warning, *shared_warnings(self._shared)]))
 
     def unready(self) -> str | None:
+        if not self._rooms:
+            return None if self.model else "loading"
         captioners = [room.captioner for room in self._rooms.values()]
         if not any(captioner.started.is_set() for captioner in captioners):
             return "loading"

@@ -18,6 +18,8 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
+# A load balancer's probe learns nothing, and the speech APIs trust no address, so any host name will do.
+_ANY_SITE = re.compile(r"/healthz|/vosk|/v1/(listen|audio/\w+|models(/.*)?)")
 
 
 class SiteMiddleware:
@@ -34,7 +36,7 @@ class SiteMiddleware:
             # Without its last slash, the prefix would not be the base of the pages' relative URLs.
             app = RedirectResponse(f"{prefix}/?{scope['query_string'].decode('latin-1')}".removesuffix("?"))
         try:
-            if scope["path"] != "/healthz":  # A load balancer's probe may name any host, and learns nothing.
+            if not _ANY_SITE.fullmatch(scope["path"]):
                 self._access.check_site(request)
         except HTTPException as refusal:
             app = _as_text(refusal)

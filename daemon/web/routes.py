@@ -40,6 +40,7 @@ PAGES = {
 # Room for the largest glossary.
 MAX_CONSOLE_MESSAGE_BYTES = 4 << 20
 MAX_AUDIO_MESSAGE_BYTES = 1 << 20
+MAX_API_MESSAGE_BYTES = 4 << 20
 _CONFIRM_EVERY_S = 0.2
 
 
@@ -62,6 +63,7 @@ def build_app(site: Site) -> Starlette:
         socket("/v1/rooms/{room}/console", Who.PRESENTER, site.console, MAX_CONSOLE_MESSAGE_BYTES),
         socket("/v1/rooms/{room}/audio", Who.PRESENTER, site.audio, MAX_AUDIO_MESSAGE_BYTES),
         *_course_routes(site),
+        *_api_routes(site),
         socket("/{other:path}", Who.ANYONE, partial(_not_here, "Captions are at /v1/rooms/ROOM/captions.")),
     ]
     app = Starlette(
@@ -113,6 +115,20 @@ def _course_routes(site: Site) -> list[BaseRoute]:
     ]
 
 
+def _api_routes(site: Site) -> list[BaseRoute]:
+    if site.apis is None:
+        return []
+    vosk, openai, deepgram = site.apis.vosk, site.apis.openai, site.apis.deepgram
+    return [
+        _api_socket(site, "/vosk", vosk.serve, vosk.refuse),
+        _api_socket(site, "/v1/listen", deepgram.serve, deepgram.refuse),
+        _api_http(site, "POST", "/v1/audio/transcriptions", openai.transcribe, openai.refuse),
+        _api_http(site, "POST", "/v1/audio/translations", openai.translate, openai.refuse),
+        _api_http(site, "GET", "/v1/models", openai.list_models, openai.refuse),
+        _api_http(site, "GET", "/v1/models/{model:path}", openai.describe_model, openai.refuse),
+    ]
+
+
 def _http(
     site: Site,
     method: str,
@@ -160,6 +176,49 @@ def _socket(
             finally:
                 if watching:
                     watching.cancel()
+
+    return WebSocketRoute(path, endpoint)
+
+
+def _api_http(
+    site: Site,
+    method: str,
+    path: str,
+    handler: Callable[[Request], Awaitable[Response]],
+    refuse: Callable[[HTTPException], Response],
+) -> Route:
+    async def endpoint(request: Request) -> Response:
+        try:
+            await site.access.admit(Who.API_CLIENT, request, site.find_feed)
+            request.state.connection().admit()
+            return await handler(request)
+        except HTTPException as refusal:
+            return refuse(refusal)
+        except CaptiondError as error:
+            return refuse(HTTPException(400, str(error)))
+
+    return Route(path, endpoint, methods=[method])
+
+
+def _api_socket(
+    site: Site,
+    path: str,
+    handler: Callable[[WebSocket], Awaitable[None]],
+    refuse: Callable[[HTTPException], Response],
+) -> WebSocketRoute:
+    """These clients expect a refusal in the handshake, so the handler raises only before it accepts."""
+
+    async def endpoint(socket: WebSocket) -> None:
+        with suppress(*CLOSED, OSError):
+            try:
+                socket.state.credential = await site.access.admit(Who.API_CLIENT, socket, site.find_feed)
+                socket.state.confirm = site.access.confirm_api
+                with connection_of(socket).admitted(MAX_API_MESSAGE_BYTES):
+                    await handler(socket)
+            except HTTPException as refusal:
+                await socket.send_denial_response(refuse(refusal))
+            except CaptiondError as error:
+                await socket.send_denial_response(refuse(HTTPException(400, str(error))))
 
     return WebSocketRoute(path, endpoint)
 

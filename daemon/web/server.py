@@ -51,7 +51,7 @@ class ConnectionLimit:
             self.remove(oldest)
             oldest.abort()
 
-    def admit(self, connection: "SocketConnection") -> None:
+    def admit(self, connection: "HttpConnection | SocketConnection") -> None:
         self.remove(connection)
         self._admitted.add(connection)
 
@@ -63,8 +63,14 @@ class ConnectionLimit:
 
 class HttpConnection(H11Protocol):
     def __init__(self, *, limit: ConnectionLimit, **arguments: Any) -> None:
+        arguments["app_state"] = {"connection": weakref.ref(self)}
         super().__init__(**arguments)
         self._limit = limit
+
+    def admit(self) -> None:
+        """Lift the deadline until the response is complete."""
+        if not self.transport.is_closing():
+            self._limit.admit(self)
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -128,7 +134,10 @@ class SocketConnection(WebSocketsSansIOProtocol):
         super().connection_lost(exc)
 
     def keepalive_timeout(self) -> None:
-        self.abort()  # A close would wait for a peer that does not read.
+        if self.read_paused and self.writable.is_set():  # The answer may lie behind what we have yet to read.
+            self.pong_timer = self.loop.call_later(_REQUEST_S, self.keepalive_timeout)
+        else:
+            self.abort()  # A close would wait for a peer that does not read.
 
     def shutdown(self) -> None:
         if self.handshake_complete:
@@ -147,6 +156,15 @@ class SocketConnection(WebSocketsSansIOProtocol):
             self.abort()
         elif self.is_open:
             self.transport.write(frames)
+
+    async def gather(self, seconds: float) -> None:
+        """Unless a message is waiting, let those that come in this time be read all at once."""
+        if self.queue.empty() and self.is_open:
+            self.transport.pause_reading()
+            try:
+                await asyncio.sleep(seconds)
+            finally:
+                self.transport.resume_reading()
 
     async def drain(self) -> None:
         await self.writable.wait()

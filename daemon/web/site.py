@@ -29,6 +29,7 @@ from captiond.daemon.web.sockets import connection_of
 from captiond.daemon.web.viewers import page_of_finals, position_of, take_feedback
 
 if TYPE_CHECKING:
+    from captiond.daemon.apis.speech_apis import SpeechApis
     from captiond.daemon.web.course_editing import EditableCourseSite
 
 # Beyond the viewers: for page loads, operators and refusals.
@@ -58,6 +59,7 @@ class Site:
         self.access = AccessControl(settings, token, courses, in_class)
         self.course_site: CourseSite | None = None
         self.course_editing: EditableCourseSite | None = None
+        self.apis: SpeechApis | None = None
         self._courses, self._relayed = courses, in_class is None
         self.viewers = 0
         self._registry = registry

@@ -3,7 +3,8 @@
 import mmap
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal
@@ -16,6 +17,22 @@ _OGG_PAGE = b"OggS\0"
 _OGG_FIRST_PAGE = _OGG_PAGE + b"\x02"
 _OGG_LAST_PAGE_FLAG = 4
 _TAG = re.compile(rb"ID3[\x02-\x04]\0.([\0-\x7f]{4})|APETAGEX.{4}(.{4}).{7}[\0\x40\x80\xc0]", re.DOTALL)
+_TAG_MATCH_BYTES = 24
+# A search holds the GIL, so a long one would stop a daemon's rooms.
+_SEARCH_BYTES = 1 << 18
+
+_Data = mmap.mmap | bytes
+
+
+@dataclass(frozen=True)
+class MemoryFile:
+    """A recording that is not on disk. Errors call it by its `name`."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True)
@@ -33,7 +50,7 @@ class Part:
     overruns: bool = False
 
 
-def find_parts(path: Path) -> list[Part]:
+def find_parts(path: Path | MemoryFile) -> list[Part]:
     """Split a chained Ogg file, or WAV, AIFF or MP4 files that were joined. FFmpeg may read only one."""
     with _mapped(path) as data:
         if data[:4] in _CHUNKED_FORMATS:
@@ -45,12 +62,15 @@ def find_parts(path: Path) -> list[Part]:
         return [Part(start, end) for start, end in pairwise([*starts, len(data)])]
 
 
-def find_tags(path: Path) -> list[range]:
+def find_tags(path: Path | MemoryFile) -> list[range]:
     """Where the ID3 and APE tags are. They may hold pictures, and joined files have them in the middle."""
     tags = []
     with _mapped(path) as data:
         for start, id3_size, ape_size in [
-            (found.start(), found[1], found[2]) for found in _TAG.finditer(data)
+            (found.start(), found[1], found[2])
+            for first in range(0, len(data), _SEARCH_BYTES)
+            for found in _TAG.finditer(data, first, first + _SEARCH_BYTES + _TAG_MATCH_BYTES)
+            if found.start() < first + _SEARCH_BYTES
         ]:
             if id3_size:
                 size = sum(byte << 7 * place for place, byte in enumerate(reversed(id3_size)))
@@ -60,12 +80,14 @@ def find_tags(path: Path) -> list[range]:
     return tags
 
 
-def _mapped(path: Path) -> mmap.mmap:
+def _mapped(path: Path | MemoryFile) -> AbstractContextManager[_Data]:
+    if isinstance(path, MemoryFile):
+        return nullcontext(path.data)
     with path.open("rb") as file:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def _chunked_parts(data: mmap.mmap) -> Iterator[Part]:
+def _chunked_parts(data: _Data) -> Iterator[Part]:
     start = 0
     while True:
         size = int.from_bytes(data[start + 4 : start + 8], _CHUNKED_FORMATS[data[start : start + 4]])
@@ -84,7 +106,7 @@ def _chunked_parts(data: mmap.mmap) -> Iterator[Part]:
     yield Part(start, len(data), cut_short, overruns)
 
 
-def _mp4_starts(data: mmap.mmap) -> Iterator[int]:
+def _mp4_starts(data: _Data) -> Iterator[int]:
     box = 0
     while box < len(data):
         if data[box + 4 : box + 8] == b"ftyp":
@@ -96,7 +118,7 @@ def _mp4_starts(data: mmap.mmap) -> Iterator[int]:
         box += size
 
 
-def _ogg_links(data: mmap.mmap) -> Iterator[int]:
+def _ogg_links(data: _Data) -> Iterator[int]:
     """Each link begins with the first pages of all its streams."""
     yield (page := 0)
     while (page := data.find(_OGG_FIRST_PAGE + bytes(8), page + 1)) > 0:
@@ -105,7 +127,7 @@ def _ogg_links(data: mmap.mmap) -> Iterator[int]:
             yield page
 
 
-def _ogg_is_cut(data: mmap.mmap, start: int, end: int) -> bool:
+def _ogg_is_cut(data: _Data, start: int, end: int) -> bool:
     page = data.rfind(_OGG_PAGE, start, end)
     if end - page < 27:
         return True

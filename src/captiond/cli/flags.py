@@ -43,6 +43,9 @@ class _Settings:
         translate: The languages that readers may have captions translated into, such as de,fr.
         translation_model: Translate with this Hugging Face id or folder, instead of one for each pair.
         room: The room's name in links; "main" by default.
+        no_room: Open no room and no microphone, and serve only the speech APIs.
+        api_key: Turn on the Vosk, OpenAI and Deepgram APIs with this key. Other users can see a flag, so
+            prefer the variable.
         lan: Let the local network in, and print the students' link and QR code.
         host: The address to listen on; 127.0.0.1 by default.
         port: The port to listen on; 8765 by default.
@@ -72,6 +75,8 @@ class _Settings:
     translate: str | None = None
     translation_model: str | None = None
     room: str | None = None
+    no_room: Annotated[bool | None, Parameter(negative=())] = None
+    api_key: str | None = None
     lan: bool | None = None
     host: str | None = None
     port: int | None = None

@@ -8,7 +8,7 @@ from typing import get_args
 from unittest.mock import Mock
 
 import httpx
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from captiond.daemon.commands import Command
 from captiond.daemon.web.routes import build_app
@@ -17,7 +17,9 @@ from tests.support.daemon import Daemon, until
 from tests.support.mosquitto import Relay
 
 METRICS_TOKEN = "a-token-for-the-metrics"
+API_KEY = "a-key-for-the-speech-apis"
 SETTINGS = f"""
+api_key = "{API_KEY}"
 metrics_token = "{METRICS_TOKEN}"
 [rooms.main]
 code = "MAPLE2468"
@@ -31,12 +33,13 @@ input = "remote"
 
 ALL = {
     "stranger", "this computer", "room code", "other room's code", "student", "other course's student",
-    "lecturer", "lecturer next door", "lecturer with no class", "metrics token", "operator",
+    "lecturer", "lecturer next door", "lecturer with no class", "metrics token", "API key", "operator",
 }  # fmt: skip
 NOBODY, OPERATOR = set(), {"operator"}
 STAFF = {"lecturer", "operator"}
 COURSE = STAFF | {"student"}
 ROOM = {"room code", "this computer"}
+CLIENT = {"API key"}
 MONITORS = {"metrics token", "this computer", "operator"}
 
 R, C = "/v1/rooms/{room}", "/v1/courses/{course}"
@@ -94,6 +97,14 @@ ROUTES = [
     ("POST", C + "/glossary/terms", STAFF, NOBODY, '{"term":"enthalpy"}'),
     ("POST", C + "/code", STAFF, STAFF),
     ("POST", C + "/token", STAFF, STAFF),
+    ("GET", "/v1/models", CLIENT, NOBODY),
+    ("GET", "/v1/models/{model}", CLIENT, NOBODY),
+    ("POST", "/v1/audio/transcriptions", CLIENT, NOBODY),
+    ("POST", "/v1/audio/translations", CLIENT, NOBODY),
+    ("SOCKET", "/vosk", CLIENT, NOBODY),
+    ("SOCKET", "/vosk?room={room}", STAFF, NOBODY),
+    ("SOCKET", "/v1/listen", CLIENT, NOBODY),
+    ("SOCKET", "/v1/listen?room={room}", STAFF, NOBODY),
     # What a relay answers in place of the routes that it lacks.
     *(
         (method, "/v1/courses/{other}", NOBODY, NOBODY)
@@ -159,6 +170,7 @@ async def credentials(server):
         "lecturer next door": courses["biology"].token,
         "lecturer with no class": courses["history"].token,
         "metrics token": METRICS_TOKEN,
+        "API key": API_KEY,
         "operator": server.token,
     }
     return (
@@ -171,13 +183,19 @@ async def credentials(server):
 async def is_let_in(server, client, method, path, code, headers, body=None):
     path += f"{'&' if '?' in path else '?'}code={code}"
     if method == "SOCKET":
-        async with server.socket(path[1:], additional_headers=headers) as reader:
-            try:
+        try:
+            async with server.socket(path[1:], additional_headers=headers) as reader:
+                if path.startswith(("/vosk", "/v1/listen")):
+                    await reader.socket.send('{"eof":1,"type":"CloseStream"}')
                 return bool(await reader.next())
-            except ConnectionClosed:
-                assert reader.socket.close_code in (4401, 4403, 4404), path
-                return False
+        except ConnectionClosed as closed:
+            assert closed.rcvd.code in (4401, 4403, 4404), path
+        except InvalidStatus as refused:
+            assert refused.response.status_code in (401, 403), path
+        return False
     response = await client.request(method, server.url + path[1:], headers=headers, content=body)
+    if path.startswith("/v1/audio/") and response.status_code == 400:  # It got as far as what it sent.
+        return True
     assert response.is_success or response.status_code in (401, 403, 404), (method, path, response.text)
     return response.is_success
 
@@ -213,6 +231,7 @@ async def test_who_may_use_each_route_and_command(tmp_path, config, broker):
             "format": "txt",
             "name": "viewer/main.js",
             "other": "/x",
+            "model": "any",
         }
         names["foreign"] = await give_lecture(console, "biology", "Cells", "Stored words.", end=False)
         names["held"] = await give_lecture(console, "physics", "Held", "Stored words.", end=False)

@@ -1,0 +1,1 @@
+"""Other engines' APIs, each an adapter over `Recognition`, so that their clients can use captiond."""
