@@ -27,6 +27,7 @@ class LevelMeter:
         self._blocks: deque[tuple[float, float, float]] = deque(maxlen=1000)  # Time, RMS and peak.
 
     def add(self, samples: Floats) -> None:
+        samples = samples.ravel()
         rms = math.sqrt(float(np.dot(samples, samples)) / len(samples))
         self._blocks.append((time.monotonic(), rms, float(np.abs(samples).max())))
 

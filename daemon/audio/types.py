@@ -9,7 +9,7 @@ class AudioSink(Protocol):
     """The room's side. A source calls it on the event loop, and no call blocks."""
 
     def audio(self, samples: Floats, *, held: int = 0) -> None:
-        """Take finite 16 kHz mono samples. This also ends a fault.
+        """Take finite 16 kHz samples: mono, or (samples, channels) if those are named. This ends a fault.
 
         `held` more have been captured and are still to come: if the room is paused now, they are private.
         """

@@ -7,14 +7,14 @@ from contextlib import closing
 
 import numpy as np
 
+from captiond.daemon.audio.inputs import REMOTE, Input
 from captiond.daemon.audio.sources import is_file
 from captiond.daemon.audio.sources.capture import record
 from captiond.daemon.audio.sources.microphone import silence_remedy
 from captiond.daemon.doctor import CheckResult
-from captiond.daemon.settings.serve import REMOTE, RoomSettings
 from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError
-from captiond.streaming.audio.conditioning import Conditioner
+from captiond.streaming.audio.conditioning import Conditioner, check_channel
 from captiond.streaming.audio.media import read_audio
 from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
 
@@ -23,23 +23,27 @@ _FULL_SCALE = 0.99
 _CLIPPED_SHARE = 0.001
 
 
-def is_device(room: RoomSettings) -> bool:
-    return room.input not in ("-", REMOTE) and not is_file(room.input)
+def is_device(wanted: Input) -> bool:
+    return wanted.name not in ("-", REMOTE) and not is_file(wanted.name)
 
 
-def check_input(room: RoomSettings, seconds: float) -> Iterator[CheckResult]:
-    subject = "device" if is_device(room) else "input"
+def check_input(wanted: Input, seconds: float) -> Iterator[CheckResult]:
+    subject = "device" if is_device(wanted) else "input"
     try:
-        if is_device(room):
-            device, blocks = asyncio.run(record(room.input, seconds, room.channel))
+        if is_device(wanted):
+            channel = wanted.channel if isinstance(wanted.channel, int) else None
+            device, blocks = asyncio.run(record(wanted.name, seconds, channel))
             yield CheckResult("ok", subject, f"{device.name}, {device.rate} Hz")
             subject = "level"
             frames = np.concatenate(blocks).reshape(-1, device.channels)
-            yield from check_levels(frames, device.rate, room.channel)
-        elif is_file(room.input):
-            with closing(read_audio(room.input, room.channel)) as audio:
+            if isinstance(wanted.channel, tuple):
+                yield from _check_named(frames, device.rate, wanted.channel, wanted.speakers)
+            else:
+                yield from check_levels(frames, device.rate, wanted.channel)
+        elif is_file(wanted.name):
+            with closing(read_audio(wanted.name, wanted.channel)) as audio:
                 next(audio, None)
-            yield CheckResult("ok", subject, room.input)
+            yield CheckResult("ok", subject, wanted.name)
         else:
             yield CheckResult("ok", subject, "sent by another program, so there is no device to check")
     except CaptiondError as error:
@@ -67,6 +71,15 @@ def check_levels(frames: Floats, rate: int, channel: int | None) -> Iterator[Che
             )
         else:
             yield CheckResult("ok", subject, f"{levels}; carries the speech")
+
+
+def _check_named(
+    frames: Floats, rate: int, channels: tuple[int, ...], speakers: tuple[str, ...]
+) -> Iterator[CheckResult]:
+    check_channel(channels, frames.shape[1])
+    for channel, speaker in zip(channels, speakers, strict=True):
+        for result in check_levels(frames[:, channel - 1 : channel], rate, None):
+            yield result._replace(subject=f"channel {channel}, {speaker}")
 
 
 def _levels(samples: Floats) -> str:

@@ -19,8 +19,10 @@ def run_checks(settings: Settings, listen_seconds: float) -> Iterator[CheckResul
     yield from check_broker(settings)
     for name, room in settings.rooms.items():
         prefix = f"{name}: " if len(settings.rooms) > 1 else ""
-        if is_device(room):
-            print(f"{prefix}Speak into the microphone for {listen_seconds:g} seconds.", file=sys.stderr)
-        for findings in (check_input(room, listen_seconds), check_glossary(room)):
+        inputs = room.inputs()
+        if any(map(is_device, inputs)):
+            each = "the microphone" if len(inputs) == 1 else "each microphone in turn"
+            print(f"{prefix}Speak into {each} for {listen_seconds:g} seconds.", file=sys.stderr)
+        for findings in (*(check_input(wanted, listen_seconds) for wanted in inputs), check_glossary(room)):
             yield from (finding._replace(subject=prefix + finding.subject) for finding in findings)
     yield from check_recognition(settings)

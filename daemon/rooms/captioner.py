@@ -6,6 +6,7 @@ import asyncio
 import logging
 import time
 import traceback
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,11 +23,15 @@ from captiond.daemon.threads import Worker
 from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError
 from captiond.protocol import Final, Partial
+from captiond.streaming.speakers.microphone_names import Microphone
 
 if TYPE_CHECKING:
     from captiond.decoder.scoring.terms import Term
     from captiond.streaming.recogniser import Recogniser
+    from captiond.streaming.speakers.microphone_stream import MicrophoneStream
     from captiond.streaming.stream import RoomStream
+
+    Stream = RoomStream | MicrophoneStream
 
 log = logging.getLogger("captiond")
 
@@ -38,6 +43,7 @@ _SETUP_PATIENCE_S = 120.0
 _FIRST_RETRY_S, _LAST_RETRY_S = 0.5, 15.0
 # A hung thread cannot be killed, only abandoned. Past this many, only a new process will help.
 _MAX_ABANDONED = 3
+_OVERLAPS_KEPT = 1000
 
 
 class _Step(NamedTuple):
@@ -94,10 +100,18 @@ class Captioner:
         self._failed = False
         self._discarding = 0
         self._abandoned: list[Worker] = []
+        self._microphones: tuple[Microphone, ...] = ()
+        self._named: MicrophoneStream | None = None  # the stream, while microphones have names
+        self._overlaps: deque[tuple[int, int]] = deque(maxlen=_OVERLAPS_KEPT)
+
+    @property
+    def lag_s(self) -> float:
+        """How long the oldest audio not yet captioned has waited."""
+        return 0.0 if self._step is None else time.monotonic() - self._step.arrived
 
     @property
     def delay_s(self) -> float:
-        return max(self._last_delay_s, self._lag_s)
+        return max(self._last_delay_s, self.lag_s)
 
     @property
     def warnings(self) -> list[str]:
@@ -133,6 +147,18 @@ class Captioner:
         """Finish the open caption, forget all context and move the clock on. `missed` time is a gap."""
         self.queued_samples += samples
         self._put(Skip(samples, "missed" if missed else None))
+
+    def set_microphones(self, microphones: tuple[Microphone, ...]) -> None:
+        """The audio from here on has a column for each of these. With none, it is mono."""
+
+        def reached() -> None:
+            self._microphones = microphones
+
+        self._put(Barrier(reached))
+
+    def overlapped(self, start: int, end: int) -> bool:
+        """Tell whether two microphones were spoken into at once, anywhere between these samples."""
+        return any(first < end and start < last for first, last in self._overlaps)
 
     def wake(self) -> None:
         """Take up a changed glossary or language now, even if no audio comes."""
@@ -184,7 +210,7 @@ class Captioner:
 
     def supervise(self) -> str | None:
         """Apply the overload rule, and say what is wrong if captions are late. Call it often."""
-        lag_s, now = self._lag_s, time.monotonic()
+        lag_s, now = self.lag_s, time.monotonic()
         if self._backlog.has_recording:
             lag_s = max(lag_s, self._backlog.behind_s(now))
         elif lag_s > _STRAINED_S and self._step and self._step.live:
@@ -206,7 +232,8 @@ class Captioner:
         while True:
             worker, began = Worker(f"recognise {self._room}"), time.monotonic()
             try:
-                await self._work(worker, recogniser)
+                while True:
+                    await self._work(worker, recogniser)
             except Exception as error:
                 if not self.started.is_set():
                     raise
@@ -218,11 +245,6 @@ class Captioner:
             await backoff.sleep()
             while self.given_up:
                 await asyncio.sleep(1)
-
-    @property
-    def _lag_s(self) -> float:
-        """How long the oldest audio not yet captioned has waited."""
-        return 0.0 if self._step is None else time.monotonic() - self._step.arrived
 
     def _put(self, item: Skip | Barrier) -> None:
         self._backlog.put(item)
@@ -243,14 +265,15 @@ class Captioner:
         await self._transcript.salvage(self.done_s)
 
     async def _work(self, worker: Worker, recogniser: Recogniser) -> None:
+        """Return when the room needs the other kind of stream."""
         async with asyncio.timeout(_SETUP_PATIENCE_S):
-            stream = await worker.call(recogniser.stream)
+            stream = await self._open_stream(worker, recogniser)
             await worker.call(stream.skip, self._done_samples)
-        stream.set_annotator(self._speakers.annotator())
+        stream.set_annotator(self._speakers.annotator(voices=not self._named))
         relief = 0
         terms: Sequence[Term] = ()
         language: str | None = None
-        while True:
+        while await self._follow_microphones(worker, stream):
             if terms is not self._glossary.terms:
                 terms = self._glossary.terms
                 await self._set_glossary(worker, stream, terms)
@@ -279,6 +302,39 @@ class Captioner:
                 self._backlog.put_back(item)
                 raise
 
+    async def _open_stream(self, worker: Worker, recogniser: Recogniser) -> Stream:
+        self._named = None
+        if not self._microphones:
+            return await worker.call(recogniser.stream)
+        from captiond.streaming.speakers.microphone_stream import MicrophoneStream
+
+        self._named = await worker.call(MicrophoneStream, recogniser.stream, self._microphones)
+        return self._named
+
+    async def _follow_microphones(self, worker: Worker, stream: Stream) -> bool:
+        """Return whether the stream can go on. If not, its last words have been published."""
+        if self._microphones == (self._named.microphones if self._named else ()):
+            return True
+        async with asyncio.timeout(_SETUP_PATIENCE_S):
+            if self._named and self._microphones:
+                await self._add(await worker.call(self._named.set_microphones, self._microphones), stream)
+                return True
+            await self._add(await worker.call(stream.skip, 0), stream)
+            return False
+
+    def _pass_on(self, start: int, samples: Floats) -> None:
+        for processor in () if self._discarding else self.post_processors:
+            processor.hear(start, samples)
+
+    def _pass_on_mix(self, stream: MicrophoneStream) -> None:
+        while stream.mix:
+            self._pass_on(*stream.mix.pop(0))
+        for start, end in stream.overlaps:
+            if self._overlaps and self._overlaps[-1][0] == start:
+                self._overlaps.pop()
+            self._overlaps.append((start, end))
+        stream.overlaps.clear()
+
     async def _gather(self) -> None:
         self._has_work.clear()
         self._ripe.clear()
@@ -287,7 +343,7 @@ class Captioner:
             async with asyncio.timeout(GATHER_S):
                 await self._ripe.wait()
 
-    async def _set_glossary(self, worker: Worker, stream: RoomStream, terms: Sequence[Term]) -> None:
+    async def _set_glossary(self, worker: Worker, stream: Stream, terms: Sequence[Term]) -> None:
         self._step = self._step or _Step.of(None)
         try:
             async with asyncio.timeout(_SETUP_PATIENCE_S):
@@ -295,7 +351,7 @@ class Captioner:
         except CaptiondError as error:
             self._glossary.refused(str(error))
 
-    async def _set_language(self, worker: Worker, stream: RoomStream, language: str | None) -> None:
+    async def _set_language(self, worker: Worker, stream: Stream, language: str | None) -> None:
         self._step = self._step or _Step.of(None)
         try:
             async with asyncio.timeout(_SETUP_PATIENCE_S):
@@ -307,12 +363,14 @@ class Captioner:
             self._language_refusal = ""
             await self._add(events, stream)
 
-    async def _add(self, events: Sequence[Partial | Final], stream: RoomStream) -> None:
+    async def _add(self, events: Sequence[Partial | Final], stream: Stream) -> None:
         self._transcript.set_language(stream.language)  # These very words may have shown what it is.
+        if self._named:
+            self._pass_on_mix(self._named)
         if events and not self._discarding:
             await self._transcript.add(self._speakers.named(events), self.done_s)
 
-    async def _do(self, item: Item, worker: Worker, stream: RoomStream) -> None:
+    async def _do(self, item: Item, worker: Worker, stream: Stream) -> None:
         match item:
             case Audio(samples, _, recorded):
                 stream.align_steps(self._schedule.beat if self.in_company and not recorded else None)
@@ -321,14 +379,14 @@ class Captioner:
                     events = await worker.call(stream.feed, samples)
                 if not recorded:
                     stream.record_step_time(len(samples), time.monotonic() - began)
-                for processor in () if self._discarding else self.post_processors:
-                    processor.hear(self._done_samples, samples)
+                if not self._named:
+                    self._pass_on(self._done_samples, samples)
                 self._done_samples += len(samples)
                 self._schedule.step_at = self._done_samples + (stream.awaited_samples or 0)
                 self._metrics.audio.inc(len(samples) / RATE)
                 await self._add(events, stream)
                 if events:
-                    self._last_delay_s = self._lag_s
+                    self._last_delay_s = self.lag_s
                     self._metrics.delay.observe(self._last_delay_s)
             case Skip(samples, lost):
                 await self._add(await worker.call(stream.skip, samples), stream)

@@ -24,6 +24,7 @@ def health_of(room: Room, shared: RoomContext) -> Health:
     meter, feed = room.intake.meter.read(), room.feed
     warnings = [*shared_warnings(shared), *room.captioner.warnings, room.glossary.summary()["problem"]]
     warnings += [*room.second_pass.warnings, *room.translator.warnings]
+    warnings.append(feed.status.reason if feed.status.state == "listening" else "")  # A microphone is lost.
     warnings += (
         f"{output.label}: {output.detail or output.state}"
         for output in room.outputs.statuses

@@ -12,9 +12,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from captiond.daemon import commands
+from captiond.daemon.audio.inputs import open_inputs
 from captiond.daemon.audio.intake import Intake, MissingSource
-from captiond.daemon.audio.sources import is_file, open_source
-from captiond.daemon.audio.types import Source
+from captiond.daemon.audio.sources import is_file
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.metrics import Metrics, RoomMetrics
 from captiond.daemon.outputs.manager import OutputManager
@@ -32,7 +32,7 @@ from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.rooms.translation.live import LiveTranslator
 from captiond.daemon.rooms.translation.service import TranslationService
 from captiond.daemon.rooms.translation.stored import StoredTranslator
-from captiond.daemon.settings.serve import REMOTE, RoomSettings, Settings
+from captiond.daemon.settings.serve import Settings
 from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.data_folder import DataFolder
 from captiond.daemon.storage.room_state import RoomStateFile
@@ -172,15 +172,10 @@ class Room:
         self._apply_language()
         self.transcript.break_s = _break_s(settings)
         await self._glossaries.own.use(own.glossary, strict=strict)
-        if not self.input or _input_of(own) != _input_of(before):
-            try:
-                source = await in_thread(_open, *_input_of(own))
-            except CaptiondError as error:
-                if strict:
-                    raise
-                source = MissingSource(str(error))
+        if not self.input or own.inputs() != before.inputs():
+            sources = await in_thread(open_inputs, own.inputs(), strict)
             self.input = own.input
-            self.intake.set_source(source)
+            self.intake.set_sources(sources)
         await self._manager.configure(settings.mqtt, own.meetings, own.meeting_language)
 
     async def run(self, recogniser: Recogniser) -> None:
@@ -394,26 +389,25 @@ class Room:
     async def _set_input(self, name: str) -> None:
         if name != self.configured_input and (name == "-" or await in_thread(is_file, name)):
             raise UsageError('The console chooses "mic", "remote" or a device; a file needs --input.')
-        chosen = _input_of(self._settings) if name == self._settings.input else (name, None, None)
-        source = await in_thread(_open, *chosen)
+        sources = await in_thread(open_inputs, self._settings.inputs(name), True)
         self.input = name
         self.intake.set_sender(None)
-        self.intake.set_source(source)
+        self.intake.set_sources(sources)
 
     def _status(self) -> Status:
-        trouble, inlet = self.captioner.supervise(), self.intake.inlet
+        trouble, intake = self.captioner.supervise(), self.intake
         if self._stopped:
             return Status("offline", "Captions have been stopped.")
         if not self.captioner.started.is_set():
             return Status("loading")
-        if inlet.ended:
-            return Status("ended", inlet.problem or "")
+        if intake.ended:
+            return Status("ended", intake.problems)
         if self._paused:
             ended = self.transcript.lecture.ended and (self.classes.reason or "The lecture has ended.")
             return Status("paused", ended or self._pause_reason)
         if trouble:
             return Status("lagging", trouble)
-        return Status("listening") if inlet.problem is None else Status("no-audio", inlet.problem)
+        return Status("no-audio" if intake.silent else "listening", intake.problems)
 
     def _report(self) -> None:
         status = self._status()
@@ -430,16 +424,6 @@ class Room:
 def _break_s(settings: Settings) -> float:
     """With a timetable, no silence divides a class."""
     return math.inf if settings.timetable else 60 * settings.lecture_break
-
-
-def _input_of(settings: RoomSettings) -> tuple[str, int | None, int | None]:
-    return settings.input, settings.channel, settings.track
-
-
-def _open(name: str, channel: int | None, track: int | None) -> Source:
-    if name == REMOTE:
-        return MissingSource("Nothing is sending audio; share a microphone from the console.")
-    return open_source(name, channel, track)
 
 
 async def _device_names() -> list[str]:

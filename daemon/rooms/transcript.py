@@ -344,7 +344,8 @@ class Transcript:
 
     async def _salvage(self, now_s: float) -> None:
         if partial := self._feed.partial:
-            await self._append(Final(0, partial.text, self._partial_since_s, now_s, 0.0, ()))
+            final = Final(0, partial.text, self._partial_since_s, now_s, 0.0, ())
+            await self._append(replace(final, speaker=partial.speaker, turn=partial.turn))
 
     def _break_is_due(self, now_s: float) -> bool:
         return now_s - self._origin_s - self._last_s > self.break_s

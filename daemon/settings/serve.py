@@ -11,6 +11,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 from platformdirs import user_data_path
 
+from captiond.daemon.audio.inputs import REMOTE, Input, plan_inputs
 from captiond.daemon.audio.sources import is_file
 from captiond.daemon.feed.translations import matching
 from captiond.daemon.outputs.meetings.links import MeetingSettings, check_meetings
@@ -19,9 +20,7 @@ from captiond.daemon.settings.site import ROOM_NAME, TIMETABLE_URL, SiteSettings
 from captiond.daemon.settings.validation import Layer, fields_of, read_toml
 from captiond.errors import UsageError
 from captiond.streaming.options import RecognitionOptions
-
-# The input of a room that takes audio only from its audio socket.
-REMOTE = "remote"
+from captiond.streaming.speakers.microphone_names import parse_speakers
 
 _NAME_RULE = "up to 64 letters, digits, dots, dashes or _"
 _Name = Annotated[str, Meta(pattern=ROOM_NAME, description=_NAME_RULE)]
@@ -43,6 +42,10 @@ _Spoken = Annotated[
         description='like "de", "pt-BR" or "auto"',
     ),
 ]
+_Speakers = Annotated[
+    tuple[str, ...] | dict[str, str],
+    Meta(description='a list like ["1=Lecturer"], or a table like { 1 = "Lecturer" }'),
+]
 
 
 class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -57,6 +60,10 @@ class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     meeting_language: _Language | None = None
     language: _Spoken | None = None
     location: str | tuple[str, ...] = ()
+
+    def inputs(self, chosen: str | None = None) -> list[Input]:
+        """What the room listens to, with the input that was `chosen` on the console in place of its own."""
+        return plan_inputs(self.input, self.channel, self.track, self.speaker, chosen)
 
 
 class CourseSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -98,6 +105,7 @@ class Settings(SiteSettings, frozen=True, kw_only=True):
 _ROOM_KEYS = tuple(key for key in RoomSettings.__struct_fields__ if key != "language")
 _RECOGNITION_KEYS = tuple(f.name for f in dataclasses.fields(RecognitionOptions) if f.name not in _ROOM_KEYS)
 _OWN_KEYS = tuple(key for key in Settings.__struct_fields__ if key != "recognition")
+_ROOM_TABLE = fields_of(RoomSettings) | {"speaker": _Speakers}
 # The top level of the file is flat, like the flags.
 _TOP_LEVEL = {
     **fields_of(Settings, _OWN_KEYS),
@@ -106,6 +114,7 @@ _TOP_LEVEL = {
     "lan": bool,
     "room": _Name,
     "no_room": bool,
+    "speaker": _Speakers,
     # Tables stay dictionaries, so that layers of settings can still be merged.
     "mqtt": dict,
     "courses": Annotated[dict[_Title, dict[str, Any]], Meta(description="tables like [courses.CS101]")],
@@ -162,9 +171,11 @@ def _layer(table: dict[str, Any], file: Path | None) -> dict[str, Any]:
     values = layer.check(table)
     rooms = values.get("rooms", {})
     for name, room in rooms.items():
-        rooms[name] = layer.check(room, RoomSettings, f"rooms.{name}.")
+        rooms[name] = layer.check(room, _ROOM_TABLE, f"rooms.{name}.")
     for name, course in values.get("courses", {}).items():
-        values["courses"][name] = CourseSettings(**layer.check(course, CourseSettings, f"courses.{name}."))
+        values["courses"][name] = CourseSettings(
+            **layer.check(course, fields_of(CourseSettings), f"courses.{name}.")
+        )
     if "timetable" in values and not re.match(TIMETABLE_URL, values["timetable"]):
         values["timetable"] = str(layer.resolve(values["timetable"]).absolute())
     try:
@@ -176,6 +187,8 @@ def _layer(table: dict[str, Any], file: Path | None) -> dict[str, Any]:
     for room in (values, *rooms.values()):
         if room.get("input", REMOTE) != REMOTE and is_file(room["input"]):
             room["input"] = str(layer.resolve(room["input"]))
+        if "speaker" in room:
+            room["speaker"] = _speakers(room["speaker"], room.get("channel"), layer)
     # A hub id looks like a relative path, so it is one only if something is there.
     for key in ("model", "second_pass", "speaker_model", "translation_model"):
         if (model := values.get(key)) and file and os.path.exists(layer.resolve(model)):  # noqa: PTH110
@@ -193,6 +206,15 @@ def _check_no_room(values: Mapping[str, Any]) -> None:
             raise UsageError(f"`{key}` needs a room; leave out either that or `no_room`.")
 
 
+def _speakers(
+    written: tuple[str, ...] | dict[str, str], channel: int | None, layer: Layer
+) -> tuple[str, ...]:
+    """Return them as the flag has them, with whole paths."""
+    names = parse_speakers(map("=".join, written.items()) if isinstance(written, dict) else written, channel)
+    devices = {layer.resolve(key) if is_file(key) else key: name for key, name in names.devices.items()}
+    return tuple(f"{key}={name}" for key, name in (*names.channels.items(), *devices.items()))
+
+
 def _rooms(
     tables: dict[str, dict[str, Any]], chosen: str | None, written: dict[str, Any], given: dict[str, Any]
 ) -> dict[str, RoomSettings]:
@@ -205,7 +227,7 @@ def _rooms(
         name: RoomSettings(**_pick(written, _ROOM_KEYS) | table | (flags if name == chosen else {}))
         for name, table in (tables | {chosen: tables.get(chosen, {})}).items()
     }
-    if sum(room.input == "-" for room in rooms.values()) > 1:
+    if sum(each.name == "-" for room in rooms.values() for each in room.inputs()) > 1:
         raise UsageError("Only one room can read standard input; give the others an `input` of their own.")
     if len(rooms) > 1 and "code" in written:
         raise UsageError("One `code` would open every room; move it into a [rooms.NAME] table.")

@@ -51,12 +51,14 @@ class Layer:
         self._folder = file.absolute().parent if file else Path()
         self._top_level = top_level
 
-    def check(self, table: Mapping[str, Any], kind: type | None = None, prefix: str = "") -> dict[str, Any]:
-        """Convert the keys that are given, to the types of `kind`'s fields or else of the top level's.
+    def check(
+        self, table: Mapping[str, Any], fields: Mapping[str, Any] | None = None, prefix: str = ""
+    ) -> dict[str, Any]:
+        """Convert the keys that are given, to the types of `fields` or else of the top level's.
 
         No message repeats a value, since it may be a secret.
         """
-        fields = fields_of(kind) if kind else self._top_level
+        fields = fields or self._top_level
         values: dict[str, Any] = {}
         for written, value in table.items():
             key = written.replace("-", "_")  # As the flag is spelled.
@@ -72,7 +74,7 @@ class Layer:
                 raise self._error(f"`{prefix}{key}` must be {_wanted(fields[key], value, error)}") from None
             values[key] = self.resolve(converted) if isinstance(converted, Path) else converted
         if "mqtt" in values:
-            values["mqtt"] = self.check(values["mqtt"], MqttSettings, "mqtt.")
+            values["mqtt"] = self.check(values["mqtt"], fields_of(MqttSettings), "mqtt.")
         return values
 
     def resolve(self, path: str | Path) -> Path:

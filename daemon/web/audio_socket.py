@@ -11,6 +11,8 @@ from starlette.websockets import WebSocket
 from captiond.daemon.audio.backlog import RATE
 from captiond.daemon.audio.intake import Intake, SourceSink
 from captiond.daemon.web.sockets import receive
+from captiond.errors import UsageError
+from captiond.streaming.speakers.microphone_names import speaker_name
 
 MAX_PACE = 4
 ALLOWANCE_S = 60.0
@@ -24,15 +26,18 @@ _LEAST_MESSAGE_S = 0.002
 async def receive_audio(
     socket: WebSocket, intake: Intake, rate: int | None, confirm: Callable[[WebSocket], None]
 ) -> None:
-    """Be the room's source until the connection closes, `confirm` raises, or something else takes over."""
+    """Be a source of the room until the connection closes, `confirm` raises, or something else takes over."""
     if rate is not None and rate not in _RATES:
         raise HTTPException(400, f"`rate` must be from {_RATES[0]} to {_RATES[-1]}.")
-    sink = SourceSink(intake)
-    pcm = _Pcm(sink, rate or RATE)
-    intake.set_sender(sink)
+    try:
+        sink = SourceSink(intake, [speaker_name(name) for name in socket.query_params.getlist("speaker")[:1]])
+        pcm = _Pcm(sink, rate or RATE)
+        intake.add_sender(sink)
+    except UsageError as error:
+        raise HTTPException(400, f"`speaker` is refused: {error}.") from None
     try:
         await socket.send_text('{"type":"ready"}')
-        while intake.sender is sink:
+        while sink in intake.heard:
             try:
                 message = await asyncio.wait_for(receive(socket), _STALL_S)
             except TimeoutError:
@@ -45,9 +50,9 @@ async def receive_audio(
             pcm.take(message)
         raise HTTPException(409, "Another source has taken over this room.")
     finally:
-        if intake.sender is sink:
+        if sink in intake.heard:
             pcm.finish()
-            intake.set_sender(None)
+            intake.remove_sender(sink)
 
 
 class _Pcm:

@@ -102,6 +102,7 @@ class Console:
             "input": room.input,
             "configured_input": room.configured_input,
             "sender": room.intake.sender is not None,
+            "microphones": room.intake.microphones,
             "code": feed.code,
             "storing": room.transcript.storing,
             "glossary": room.glossary.summary(),

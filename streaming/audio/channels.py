@@ -108,10 +108,14 @@ class _ChannelStatistics:
 
 
 class ChannelSelector:
-    """Takes (samples, channels) at 16 kHz, and gives the samples of one channel at a time."""
+    """Takes (samples, channels) at 16 kHz, and gives the samples of one channel at a time.
 
-    def __init__(self, channels: int) -> None:
+    If it `may_lag`, a change of channel loses no word.
+    """
+
+    def __init__(self, channels: int, *, may_lag: bool = True) -> None:
         self.index = 0
+        self._lag = _HOLD_BLOCKS * BLOCK_SAMPLES if may_lag else 0
         self._listeners = [_ChannelStatistics() for _ in range(channels)]
         self._held: Floats = np.empty((0, channels), np.float32)
         self._heard = 0  # how many of the held samples the listeners have had
@@ -131,7 +135,7 @@ class ChannelSelector:
             self.index = self._choose()
             current = self._listeners[self.index]
             settled = current.quiet_blocks < _PAUSE_BLOCKS and current.speech_blocks >= 2 * _ONSET_BLOCKS
-            lag = 0 if settled and not self._turn_blocks else _HOLD_BLOCKS * BLOCK_SAMPLES
+            lag = 0 if settled and not self._turn_blocks else self._lag
             ready.append(self._release(self._heard - lag))
         return np.concatenate(ready)
 

@@ -13,6 +13,7 @@ from av.container import InputContainer
 
 from captiond.decoder.types import Floats
 from captiond.errors import AudioError, UsageError
+from captiond.streaming.audio.conditioning import Channels
 from captiond.streaming.audio.framing import MemoryFile, Part, find_parts, find_tags
 from captiond.streaming.audio.track_reader import (
     BARE_FORMATS,
@@ -36,9 +37,11 @@ _LIVE = {"formatprobesize": "16384", "probesize": "2048", "max_size": "2048", "i
 
 
 def read_audio(
-    path: str | os.PathLike[str] | MemoryFile, channel: int | None = None, track: int | None = None
+    path: str | os.PathLike[str] | MemoryFile, channel: Channels = None, track: int | None = None
 ) -> Generator[Floats, None, None]:
     """Yield a file's sound as blocks of 16 kHz mono samples. Channels and sound tracks count from 1.
+
+    For a tuple of channels, the blocks are (samples, channels).
 
     Raises:
         AudioError: The file is missing, empty or not audio. If it is cut short or damaged, this is raised

@@ -10,7 +10,7 @@ from av.container import InputContainer
 
 from captiond.decoder.types import Floats
 from captiond.models.types import SAMPLE_RATE
-from captiond.streaming.audio.conditioning import Conditioner
+from captiond.streaming.audio.conditioning import Channels, Conditioner
 
 # Codecs pad and trim, and containers round their times: differences below this are not lost audio.
 SLACK_SECONDS = 0.25
@@ -72,7 +72,8 @@ class TrackReader:
         self._undecoded_seconds = 0.0
         self._skipped_bytes = False
 
-    def blocks(self, channel: int | None) -> Iterator[Floats]:
+    def blocks(self, channel: Channels) -> Iterator[Floats]:
+        width = (len(channel),) if isinstance(channel, tuple) else ()
         form, conditioner, to_floats = None, None, av.AudioResampler()
         for frame in self._frames():
             hole = round(self._hole_before(frame) * SAMPLE_RATE)
@@ -83,7 +84,7 @@ class TrackReader:
                 form, to_floats = shape, av.AudioResampler(format="flt")
                 conditioner = Conditioner(frame.sample_rate, frame.layout.nb_channels, channel)
             for start in range(0, hole, SAMPLE_RATE):
-                yield np.zeros(min(SAMPLE_RATE, hole - start), np.float32)
+                yield np.zeros((min(SAMPLE_RATE, hole - start), *width), np.float32)
             self._account.seconds += hole / SAMPLE_RATE + frame.samples / frame.sample_rate
             self._sound_seconds += frame.samples / frame.sample_rate
             for packed in to_floats.resample(frame):

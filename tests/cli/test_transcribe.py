@@ -11,7 +11,7 @@ import pytest
 import soundfile
 
 from captiond.cli import _run
-from tests.support import tiny
+from tests.support import microphones, tiny
 
 LINE = f"{tiny.SENTENCE_TEXT}\n"
 
@@ -120,3 +120,13 @@ def test_bench_without_a_transcript_gives_no_error_rate(captiond):
     _, output, log = captiond("bench", tiny.SENTENCE)
     assert ["wer", "-"] in [line.split()[:2] for line in output.splitlines()]
     assert "word errors are not counted" in log[0]
+
+
+def test_named_channels_give_speakers(captiond, tmp_path):
+    voices, said = microphones.turns(3)
+    soundfile.write(path := tmp_path / "seminar.flac", microphones.picked_up(voices), microphones.RATE)
+    status, output, _ = captiond("transcribe", path, "--speaker", "2=Ben", "--speaker", "1=Ada")
+    assert (status, [*filter(None, output.splitlines())]) == (0, [f"{name}: {text}" for name, text in said])
+    for speaker, cause in [("3=Ada", "has no channel 3"), ("lapel=Ada", "named by channel")]:
+        status, output, [line] = captiond("transcribe", path, "--speaker", speaker, "--model", "missing")
+        assert (status, output, cause in line) == (2, "", True)

@@ -16,10 +16,13 @@ def is_file(name: str) -> bool:
     return name not in ("mic", "-") and bool(_PATH.search(name) or os.path.exists(name))  # noqa: PTH110
 
 
-def open_source(name: str, channel: int | None = None, track: int | None = None) -> Source:
+def open_source(
+    name: str, channel: int | tuple[int, ...] | None = None, track: int | None = None, *, named: bool = False
+) -> Source:
     """Return the source for `mic`, a device's name, a file or `-`.
 
-    A device need not be there yet: its source reports a fault and keeps looking.
+    A device need not be there yet: its source reports a fault and keeps looking. One that is `named` after
+    its speaker keeps in step with the room's other microphones.
 
     Raises:
         AudioError: The file is missing, empty or not audio.
@@ -27,7 +30,7 @@ def open_source(name: str, channel: int | None = None, track: int | None = None)
     """
     if not name.strip():
         raise UsageError("the input is empty; give `mic`, a name from `captiond devices`, a file or `-`")
-    if channel is not None and channel < 1:
+    if isinstance(channel, int) and channel < 1:
         raise UsageError(f"there is no channel {channel}; channels count from 1")
     if track is not None and not is_file(name):
         raise UsageError(f"only a file has tracks, and the input is {name!r}; leave --track out")
@@ -42,4 +45,4 @@ def open_source(name: str, channel: int | None = None, track: int | None = None)
         return FileSource(Path(os.path.expanduser(name)), channel, track)  # noqa: PTH111
     from captiond.daemon.audio.sources.microphone import Microphone
 
-    return Microphone(name, channel)
+    return Microphone(name, channel, may_lag=not named)

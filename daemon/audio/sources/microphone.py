@@ -4,6 +4,7 @@ import asyncio
 import sys
 import time
 from collections.abc import Awaitable
+from functools import partial
 from typing import NoReturn, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from captiond.daemon.threads import in_thread
 from captiond.decoder.types import Floats
 from captiond.errors import AudioError, CaptiondError
 from captiond.models.types import SAMPLE_RATE
-from captiond.streaming.audio.conditioning import Conditioner, check_channel
+from captiond.streaming.audio.conditioning import Channels, Conditioner, check_channel, columns_of
 
 T = TypeVar("T")
 
@@ -31,6 +32,7 @@ _ZEROS_SECONDS = 2.5
 _GATED_ZEROS_SECONDS = 5.0
 # A permission that was granted meanwhile applies only to a new stream.
 _REOPEN_ZEROS_SECONDS = 60.0
+_MONO_SECONDS = 1.0
 
 
 def silence_remedy() -> str:
@@ -40,18 +42,21 @@ def silence_remedy() -> str:
 
 
 class Microphone:
-    def __init__(self, name: str, channel: int | None = None) -> None:
+    def __init__(self, name: str, channel: Channels = None, *, may_lag: bool = True) -> None:
         self._name = name
         self._channel = channel
+        self._may_lag = may_lag
 
     async def run(self, sink: AudioSink) -> NoReturn:
         room = _FaultReporter(sink)
+        # A sound server makes up any channel that is asked for, which would caption under the wrong name.
+        wanted = self._channel if isinstance(self._channel, int) else None
         while True:
             try:
-                async with capture(self._name, self._channel) as child:
+                async with capture(self._name, wanted) as child:
                     opening = child.opened()
                     device = await _patiently(opening, room, NO_ANSWER, _SLOW_START_SECONDS, ANSWER_SECONDS)
-                    await _CaptureSession(device, self._channel, room).run(child)
+                    await _CaptureSession(device, self._channel, room, self._may_lag).run(child)
             except CaptiondError as error:
                 room.fault(str(error))
                 await asyncio.sleep(_RETRY_SECONDS)
@@ -82,11 +87,13 @@ class _FaultReporter:
 class _CaptureSession:
     """One spell of listening to an open device."""
 
-    def __init__(self, device: Device, channel: int | None, room: _FaultReporter) -> None:
+    def __init__(self, device: Device, channel: Channels, room: _FaultReporter, may_lag: bool) -> None:
         check_channel(channel, device.channels)
         self._device = device
-        self._channel = channel
+        self._columns = columns_of(channel)
         self._room = room
+        self._new_conditioner = partial(Conditioner, device.rate, device.channels, channel, may_lag=may_lag)
+        self._mono_frames = 0
         self._conditioner: Conditioner | None = None
         self._fed_at = time.monotonic()
         self._zero_frames = 0
@@ -113,25 +120,37 @@ class _CaptureSession:
         if self._conditioner:
             # The room counts an outage from the last audio that it got, so the wait until now is filled in.
             seconds = min(time.monotonic() - self._fed_at, _GIVE_UP_SECONDS)
-            waited = np.zeros(round(seconds * SAMPLE_RATE), np.float32)
-            self._room.audio(np.concatenate([self._conditioner.finish(), waited]))
+            held = self._conditioner.finish()
+            waited = np.zeros((round(seconds * SAMPLE_RATE), *held.shape[1:]), np.float32)
+            self._room.audio(np.concatenate([held, waited]))
         self._conditioner = None
 
     async def _take(self, block: Floats) -> None:
         device = self._device
         frames = block.reshape(-1, device.channels)
-        wanted = frames[:, self._channel - 1] if self._channel else frames
+        wanted = frames[:, self._columns] if self._columns else frames
         if not np.isfinite(wanted).all():
             self.fault(f"the microphone {device.name!r} gives NaN or infinite samples; replug it")
         elif self._is_muted(wanted):
             self.fault(f"the microphone {device.name!r} gives only silence; {silence_remedy()}")
+        elif self._is_mono(wanted):
+            self.fault(
+                f"the microphone {device.name!r} has only one channel, which the others repeat; "
+                "give --speaker only channel 1, or set the device to stereo"
+            )
         elif not (self._zero_frames and self._room.faulty):  # zeros are no sign of recovery
             # Making one loads detectors. Feeding it costs less than waking a thread would.
             if self._conditioner is None:
-                self._conditioner = await in_thread(Conditioner, device.rate, device.channels, self._channel)
+                self._conditioner = await in_thread(self._new_conditioner)
             self._fed_at = time.monotonic()
             samples = self._conditioner.feed(frames)
             self._room.audio(samples, self._conditioner.held + _IN_FLIGHT_SAMPLES)
+
+    def _is_mono(self, named: Floats) -> bool:
+        """A sound server presents a mono microphone as stereo."""
+        same = len(self._columns) > 1 and named.any() and (named == named[:, :1]).all()
+        self._mono_frames = self._mono_frames + len(named) if same else 0
+        return self._mono_frames >= _MONO_SECONDS * self._device.rate
 
     def _is_muted(self, frames: Floats) -> bool:
         muted = self._zero_frames >= self._zeros_allowed_seconds * self._device.rate

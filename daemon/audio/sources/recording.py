@@ -8,6 +8,7 @@ from pathlib import Path
 from captiond.daemon.audio.types import AudioSink
 from captiond.daemon.threads import Worker
 from captiond.models.types import SAMPLE_RATE
+from captiond.streaming.audio.conditioning import Channels
 from captiond.streaming.audio.media import read_audio
 
 _BLOCK_SAMPLES = 512
@@ -16,7 +17,7 @@ _BLOCK_SAMPLES = 512
 class FileSource:
     """Like a microphone, it does not wait for a room that falls behind."""
 
-    def __init__(self, path: Path, channel: int | None = None, track: int | None = None) -> None:
+    def __init__(self, path: Path, channel: Channels = None, track: int | None = None) -> None:
         blocks = read_audio(path, channel, track)
         # A bad file fails here, before a model is loaded. A named pipe may have no writer yet.
         self._blocks = blocks if path.is_fifo() else chain(list(islice(blocks, 1)), blocks)

@@ -37,7 +37,8 @@ class _Settings:
             raw 16 kHz mono s16le on standard input.
         channel: The device's channel, from 1. By default, the one that carries the speech.
         track: The sound track, from 1, of a file that has several. By default, its main one.
-        speaker: CHANNEL=NAME, such as 1=Lecturer: who speaks into a channel or a device. Repeat it for each.
+        speaker: CHANNEL=NAME, such as 1=Lecturer: who speaks into a channel of the input. DEVICE=NAME
+            adds a device. Repeat it for each.
         speaker_model: Tell voices apart with this ONNX speaker model: a Hugging Face id or a file.
         sounds: Whether to caption music, applause and the like; they are by default.
         translate: The languages that readers may have captions translated into, such as de,fr.

@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -23,6 +23,8 @@ from captiond.streaming.audio.media import duration_seconds, read_audio
 from captiond.streaming.finals import Finals
 from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
+from captiond.streaming.speakers.microphone_names import Microphone, parse_speakers
+from captiond.streaming.speakers.microphone_recording import transcribe_microphones
 
 
 def transcribe(
@@ -33,6 +35,7 @@ def transcribe(
     output_dir: Path | None = None,
     channel: int | None = None,
     track: int | None = None,
+    speaker: Annotated[list[str] | None, Parameter(negative=())] = None,
     translate: Annotated[bool, Parameter(negative=())] = False,
     speaker_model: str | None = None,
     sounds: Annotated[bool, Parameter(negative=())] = False,
@@ -46,12 +49,14 @@ def transcribe(
         output_dir: Write NAME.FORMAT here for each recording, instead of printing.
         channel: The channel with the speech, counted from 1. By default it is found.
         track: The sound track, counted from 1, of a recording that has several. By default, its main one.
+        speaker: CHANNEL=NAME, such as 1=Lecturer: who speaks on a channel. Repeat it for each.
         translate: Write English, whatever is spoken. This needs a multilingual Whisper model.
         speaker_model: Tell voices apart with this ONNX speaker model: a Hugging Face id or a file.
         sounds: Also caption music and applause.
     """
     if output_dir is None and len(files) > 1 and format in ("srt", "vtt"):
         raise UsageError(f"several {format} files cannot share standard output; give --output-dir")
+    names = _named_channels(speaker or (), channel, speaker_model)
     targets = _targets(files, output_dir, format)
     options, recogniser = _for_recordings(recognition or RecognitionOptions()), None
     annotation = AnnotationSetup()
@@ -61,19 +66,37 @@ def transcribe(
         known = len(failures)
         try:
             seconds = duration_seconds(file)  # A bad file should not wait for a model to load.
+            if names and not file.is_fifo():
+                next(read_audio(file, tuple(names), track), None)
         except AudioError as error:
             failures.append(error)
         else:
             recogniser = recogniser or load_recogniser(options, live=False)
-            audio = _with_progress(read_audio(file, channel, track), file.name, seconds)
-            read = partial(recogniser.transcribe, translate=translate)
-            finals = _finals(annotated(read, audio, annotation), failures)
+            audio = _with_progress(read_audio(file, tuple(names) or channel, track), file.name, seconds)
+            if names:
+                setup, microphones = recogniser.setup(), [*map(Microphone, names.values())]
+                heard = transcribe_microphones(setup, audio, microphones, translate=translate, sounds=sounds)
+            else:
+                read = partial(recogniser.transcribe, translate=translate)
+                heard = _with_language(annotated(read, audio, annotation))
+            finals = _finals(heard, failures)
             first = list(islice(finals, 1))
             if first or len(failures) == known:  # A failure that gave nothing replaces nothing.
                 _write(render(chain(first, finals), format), target)
         for failure in failures[known:]:
             print("captiond:", " ".join(str(failure).split()), file=sys.stderr)
     return 1 if failures else 0
+
+
+def _named_channels(
+    speakers: Sequence[str], channel: int | None, speaker_model: str | None
+) -> dict[int, str]:
+    names = parse_speakers(speakers, channel)
+    if names.devices:
+        raise UsageError("a recording's speakers are named by channel; write --speaker 1=Lecturer")
+    if names.channels and speaker_model:
+        raise UsageError("--speaker already says who is speaking; leave --speaker-model out")
+    return names.channels
 
 
 def _for_recordings(options: RecognitionOptions) -> RecognitionOptions:
@@ -112,10 +135,14 @@ def _with_progress(audio: Iterator[Floats], name: str, seconds: float | None) ->
             advance(done / SAMPLE_RATE, seconds)
 
 
-def _finals(finals: Finals | AnnotatedFinals, failures: list[AudioError]) -> Iterator[Final]:
+def _with_language(finals: Finals | AnnotatedFinals) -> Iterator[Final]:
+    return (replace(final, language=finals.language) for final in finals)
+
+
+def _finals(finals: Iterator[Final], failures: list[AudioError]) -> Iterator[Final]:
     """A recording that breaks off still gives a whole document of what came before."""
     try:
-        yield from (replace(final, language=finals.language) for final in finals)
+        yield from finals
     except AudioError as error:
         failures.append(error)
 

@@ -26,14 +26,15 @@ PCM = np.random.default_rng(0).integers(-32768, 32768, 20_000).astype("<i2")
 class Sink:
     spare_s = 0.001
 
-    def __init__(self):
+    def __init__(self, *width):
+        self.width = width
         self.blocks, self.faults = [], []
         self.space = asyncio.Event()
         self.space.set()
         self.waiting = False
 
     def audio(self, samples, *, held=0):
-        assert samples.dtype == np.float32 and samples.ndim == 1
+        assert samples.dtype == np.float32 and samples.shape[1:] == self.width
         self.blocks.append(samples)
 
     def fault(self, reason):

@@ -63,6 +63,15 @@ def test_it_reads_as_people_save_it(tmp_path, encoding):
         ("tls_key = 'k'", "`tls_cert`"),
         ("decoding = 'greedy'\n[rooms.a]\nglossary = 'g'", "needs beam search"),
         ("port = \n", "line 1"),
+        ("speaker = 'Lecturer'", '`speaker` must be a list like ["1=Lecturer"], or a table'),
+        ("speaker = ['Lecturer']", "must be CHANNEL=NAME or DEVICE=NAME"),
+        ("speaker = ['0=Lecturer']", "there is no channel 0"),
+        ("speaker = ['1=A', '01=B']", "twice"),
+        ("speaker = ['1= ']", "1 to 60 printable characters"),
+        ('speaker = ["1=\\u001b[2J"]', "1 to 60 printable characters"),
+        ("channel = 1\nspeaker = ['1=A']", "leave --channel out"),
+        ("speaker = ['1=A', 'mic=B']", "names both 'mic' and its channels"),
+        ("input = 'remote'\nspeaker = ['1=A']", "named on the console"),
     ],
 )
 def test_a_mistake_is_named(config, text, expected):
@@ -76,6 +85,30 @@ def test_room_flags_apply_to_the_room_that_is_meant(config):
     assert [(room.input, room.channel) for room in rooms.values()] == [("one", 2), ("-", 2)]
     with pytest.raises(UsageError, match="--room"):
         load_settings(path, {"input": "-"})
+
+
+def test_speakers_are_a_list_or_a_table(config, tmp_path):
+    listed = '[rooms.a]\nspeaker = [" 2 = Dr.  Müller", "hw:CARD=USB=Guest", "guest.wav=Remote"]\n'
+    table = '[rooms.b.speaker]\n2 = "Dr. Müller"\n"hw:CARD=USB" = "Guest"\n"guest.wav" = "Remote"'
+    rooms = load_settings(config(listed + table)[1]).rooms
+    expected = ("2=Dr. Müller", "hw:CARD=USB=Guest", f"{tmp_path}/guest.wav=Remote")
+    assert rooms["a"].speaker == rooms["b"].speaker == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "chosen", "inputs"),
+    [
+        ({}, None, [("mic", None, ())]),
+        ({"speaker": ["3=A", "1=B"]}, None, [("mic", (3, 1), ("A", "B"))]),
+        ({"speaker": ["lapel=A", "hand=B"]}, None, [("lapel", None, ("A",)), ("hand", None, ("B",))]),
+        ({"speaker": ["hand=B"], "input": "desk"}, None, [("desk", None, ()), ("hand", None, ("B",))]),
+        ({"speaker": ["desk=A"], "input": "desk", "channel": 2}, None, [("desk", 2, ("A",))]),
+        ({"speaker": ["1=A", "hand=B"]}, "spare", [("spare", None, ()), ("hand", None, ("B",))]),
+    ],
+)
+def test_speakers_decide_which_inputs_are_heard(flags, chosen, inputs):
+    room = load_settings(None, flags).rooms["main"]
+    assert [(each.name, each.channel, each.speakers) for each in room.inputs(chosen)] == inputs
 
 
 VALUES = (

@@ -1,0 +1,152 @@
+"""A recording with a channel for each speaker, as finals."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec.structs import replace
+
+from captiond.decoder.types import Floats
+from captiond.errors import AudioError
+from captiond.models.types import SAMPLE_RATE
+from captiond.protocol import Final
+from captiond.streaming.annotation import Annotator
+from captiond.streaming.audio.samples import sample_count
+from captiond.streaming.finals import Finals, TranslatedFinals
+from captiond.streaming.speakers.microphone_bleed import Bleed
+from captiond.streaming.speakers.microphone_gate import BleedGate, GatedBlock
+from captiond.streaming.speakers.microphone_names import Microphone
+from captiond.streaming.speakers.microphone_sounds import MixListener
+from captiond.streaming.whisper.detection import LanguageDetector
+from captiond.streaming.word_reader import SearchSetup
+
+_PRE_ROLL_BLOCKS = 16
+# A turn ends when its microphone has been silent while others spoke for the first time, or for the second.
+_OTHERS_SPOKE, _SILENT = sample_count(0.6), sample_count(5)
+# To bound the memory, a long turn is cut at any pause after the first length, and regardless at the second.
+_LONG, _LONGEST = sample_count(120), sample_count(180)
+
+
+@dataclass
+class _Turn:
+    channel: int
+    start: int
+    blocks: list[Floats]
+    silent: int = 0
+    others_spoke: int = 0
+
+    def add(self, block: GatedBlock) -> bool:
+        """Return whether the turn is over."""
+        self.blocks.append(block.samples[self.channel].copy())
+        if block.active[self.channel]:
+            self.silent = self.others_spoke = 0
+        else:
+            self.silent += len(block.mix)
+            self.others_spoke += len(block.mix) * bool(block.active.any())
+        too_long = block.end - self.start >= (_LONG if self.silent else _LONGEST)
+        return too_long or self.others_spoke >= _OTHERS_SPOKE or self.silent >= _SILENT
+
+
+def transcribe_microphones(
+    setup: SearchSetup,
+    audio: Iterable[Floats],
+    microphones: Sequence[Microphone],
+    *,
+    translate: bool = False,
+    sounds: bool = False,
+) -> Iterator[Final]:
+    """Yield the sentences of (samples, microphones) audio, in the order in which they began.
+
+    Raises:
+        AudioError: Reading the audio failed. The sentences before the failure are yielded first.
+    """
+    detector, annotator = LanguageDetector(setup.language), Annotator(sounds=sounds)
+    turns = _turns(_gated(audio, microphones, MixListener(annotator) if sounds else None))
+    read = partial(TranslatedFinals if translate else Finals, setup, detector=detector)
+
+    def language() -> str | None:
+        return "en" if translate else detector.language
+
+    def finals() -> Iterator[Final]:
+        last = None
+        try:
+            for final, channel in _in_order(turns, read):
+                yield from annotator.sounds(language(), final.start)
+                named = replace(final, speaker=microphones[channel].speaker, turn=channel != last)
+                yield from annotator.speech(named)
+                last = channel
+        except AudioError:
+            yield from annotator.sounds(language())
+            raise
+        yield from annotator.sounds(language())
+
+    return (replace(final, seq=seq, language=language()) for seq, final in enumerate(finals(), 1))
+
+
+def _in_order(
+    turns: Iterable[tuple[_Turn, float]], read: Callable[[Iterable[Floats]], Finals]
+) -> Iterator[tuple[Final, int]]:
+    """Yield each sentence with its channel."""
+    waiting: list[tuple[Final, int]] = []
+    for turn, settled in turns:
+        waiting += [(_moved(final, turn.start), turn.channel) for final in read(turn.blocks)]
+        waiting.sort(key=lambda entry: entry[0].start)
+        while waiting and waiting[0][0].start <= settled / SAMPLE_RATE:
+            yield waiting.pop(0)
+
+
+def _gated(
+    audio: Iterable[Floats], microphones: Sequence[Microphone], listener: MixListener | None
+) -> Iterator[GatedBlock]:
+    gate = BleedGate(Bleed(microphones))
+
+    def heard(blocks: list[GatedBlock]) -> Iterator[GatedBlock]:
+        for block in blocks:
+            if listener:
+                listener.hear(block)
+            yield block
+
+    try:
+        for frames in audio:
+            yield from heard(gate.feed(frames))
+    except AudioError:
+        yield from heard(gate.finish())
+        raise
+    yield from heard(gate.finish())
+
+
+def _turns(blocks: Iterable[GatedBlock]) -> Iterator[tuple[_Turn, float]]:
+    """Yield each turn as it ends, with the sample before which no other is still to come."""
+    turns: dict[int, _Turn] = {}
+    recent: deque[GatedBlock] = deque(maxlen=_PRE_ROLL_BLOCKS)
+    ended: dict[int, int] = {}
+
+    def end(channel: int) -> tuple[_Turn, float]:
+        return turns.pop(channel), min((turn.start for turn in turns.values()), default=float("inf"))
+
+    failure = None
+    try:
+        for block in blocks:
+            for channel, active in enumerate(block.active):
+                if active and channel not in turns:
+                    before = [each for each in recent if each.start >= ended.get(channel, 0)]
+                    start = [*before, block][0].start
+                    turns[channel] = _Turn(channel, start, [each.samples[channel] for each in before])
+            recent.append(block)
+            for channel in [channel for channel, turn in turns.items() if turn.add(block)]:
+                ended[channel] = block.end
+                yield end(channel)
+    except AudioError as error:
+        failure = error
+    yield from map(end, list(turns))
+    if failure:
+        raise failure
+
+
+def _moved(final: Final, samples: int) -> Final:
+    def later(seconds: float) -> float:
+        return round(seconds + samples / SAMPLE_RATE, 3)
+
+    words = tuple(replace(word, start=later(word.start), end=later(word.end)) for word in final.words)
+    return replace(final, start=later(final.start), end=later(final.end), words=words)
