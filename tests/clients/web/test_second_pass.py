@@ -4,8 +4,10 @@ import pytest
 from playwright.async_api import expect
 
 from captiond.protocol import Correction
-from tests.clients.web.classroom import PHONE, audit, lines, screen, settle
+from tests.clients.web.classroom import PHONE, Classroom, audit, lines, press, screen, settle
 from tests.clients.web.script import Script, announced
+from tests.support.daemon import until
+from tests.support.scripted import silence
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -115,3 +117,30 @@ async def test_the_words_being_read_stay_where_they_are(lesson, earlier):
     await page.clock.run_for(200)
     await expect(lines(page).nth(engine)).to_have_text("And so, you see, it")
     await expect(page.locator("#to-live")).to_be_hidden()
+
+
+async def test_the_caption_that_is_open_on_a_console_is_left_alone(browser, tmp_path):
+    reading = tmp_path / "reading"
+    reading.touch()
+    flags, env = ("--second-pass", "larger"), {"SCRIPTED_SECOND_READ": reading}
+    async with Classroom(browser, tmp_path, *flags, env=env) as room:
+        console, sockets, answered = await room.open("about:blank"), [], []
+
+        def relay(socket):
+            sockets.append(socket)
+            socket.connect_to_server().on_message(lambda text: answered.append(text) or socket.send(text))
+
+        await console.route_web_socket("**/rooms/main/console", relay)
+        await console.goto(f"{room.daemon.url}console?room=main#token={room.daemon.token}")
+        await room.say("one", "two", "three")
+        await room.daemon.send(silence(3.5))
+        await lines(console).nth(1).click()
+        await expect(console.locator("#second-pass-state")).to_contain_text("s behind")
+        answered.clear()
+        await sockets[0].close()
+        await until(lambda: any('"reply"' in text for text in answered))
+        reading.unlink()
+        await expect(lines(console)).to_have_text(["ONE", "two", "THREE"])
+        await expect(console.locator("#second-pass-state")).to_have_text("Up to date")
+        await expect(console.locator("#second-pass-detail")).to_have_text("larger corrects the captions.")
+        await press(console, "Cancel")

@@ -3,10 +3,12 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 from playwright.async_api import expect
 
 from captiond.protocol import Correction
-from tests.clients.web.classroom import MARKUP, PHONE, audit, lines, press
+from tests.clients.web.classroom import MARKUP, PHONE, audit, confirm, lines, press
+from tests.clients.web.courses import CourseLesson, TermDaemon, stored
 from tests.clients.web.script import Script, announced, written_by
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -84,3 +86,39 @@ async def test_the_overlay_and_the_floating_window_have_the_name_in_the_line(les
         await expect(names(page).last).to_have_css("display", "inline")
         for shown in (names(page).nth(2), names(page).last, lines(page).last):
             await expect(shown).to_be_in_viewport(ratio=0.9)
+
+
+async def test_speakers_and_sounds_are_corrected_after_class(browser, tmp_path):
+    lecture, *rows = stored("a" * 12, ["Light bends.", "Why?", "And how?", "[music]", "Like this."])
+    heard = [{"speaker": "Speaker 1"}, {"turn": True}, {}, {"kind": "sound"}, {"speaker": "Speaker 2"}]
+    rows = [row._replace(final=replace(row.final, **fields)) for row, fields in zip(rows, heard, strict=True)]
+    async with (
+        TermDaemon(tmp_path, lectures=[[lecture, *rows]]) as daemon,
+        CourseLesson(browser, daemon) as hall,
+    ):
+        page = await hall.editor("a" * 12, **PHONE)
+        await lines(page).nth(1).click()
+        await page.locator("#corrected").fill("But why?")
+        await page.get_by_label("Speaker", exact=True).fill("Audience")
+        await audit(page, ["light"])
+        await press(page, "Save correction")
+        await expect(names(page)).to_have_text(["Speaker 1:", "Audience:", "Speaker 2:"])
+        await expect(page.locator("[data-revision]")).to_have_text(["But why?"])
+
+        await lines(page).nth(3).click()
+        await expect(page.locator("#speaker-field")).to_be_hidden()
+        await page.locator("#corrected").fill("[applause]")
+        await page.keyboard.press("Enter")
+        await page.get_by_label("Name of Speaker 1").fill("Lecturer")
+        await page.keyboard.press("Enter")
+        await expect(names(page).first).to_have_text("Lecturer:")
+        await page.get_by_label("Name of Speaker 2").fill("Lecturer")
+        await page.keyboard.press("Enter")
+        await confirm(page, "Merge")
+        await expect(page.locator("#speakers input")).to_have_count(2)
+        text = (await (await hall.course()).get(f"/lectures/{'a' * 12}/transcript.txt")).text
+        assert (
+            text == "Lecturer: Light bends.\nAudience: But why?\nAnd how?\n[applause]\nLecturer: Like this.\n"
+        )
+        await press(page, "Undo")
+        await expect(names(page)).to_have_text(["Lecturer:", "Audience:", "Speaker 2:"])

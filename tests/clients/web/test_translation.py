@@ -4,8 +4,10 @@ import pytest
 from playwright.async_api import expect
 
 from captiond.protocol import Correction, Translation
-from tests.clients.web.classroom import PHONE, audit, button, lines, press
+from tests.clients.web.classroom import PHONE, audit, button, downloaded, lines, press
+from tests.clients.web.courses import CourseLesson, TermDaemon, stored
 from tests.clients.web.script import Script, announced, written_by
+from tests.daemon.outputs.services import Service
 from tests.support.daemon import until
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -99,3 +101,40 @@ async def test_the_overlay_keeps_a_translation_in_view_while_speech_goes_on(less
     script.begin("")
     script.send(Translation(1, "ar", "", 1, 1))
     await expect(page.locator("#translated")).to_be_hidden()
+
+
+async def test_a_class_a_past_lecture_downloads_and_meetings_take_a_language(browser, tmp_path):
+    past = stored("a" * 12, ["Mirrors reflect.", "Prisms split."], name="Mirrors")
+    daemon = TermDaemon(tmp_path, "--translate", "de,fr", lectures=[past])
+    async with daemon, CourseLesson(browser, daemon) as hall:
+        await hall.command("start-lecture", course="optics")
+        await hall.say(*["one two"] * 7)
+        page = await hall.student()
+        await expect(lines(page)).to_have_count(7)
+        await press(page, "Language")
+        await page.get_by_role("radio", name="Deutsch").check()
+        await expect(lines(page).first).to_contain_text("de: ONE TWO")
+        await hall.command("note", text="three")
+        await page.reload()
+        await expect(lines(page).first).to_contain_text("de: ONE TWO")
+        await expect(lines(page).last).to_have_text("de: THREE")
+        await press(page, "Download")
+        assert "de: THREE" in (await downloaded(page, ".srt"))[1]
+
+        await press(page, "Lectures")
+        await page.get_by_role("link", name="Mirrors").click()
+        await expect(lines(page)).to_have_text(["de: MIRRORS REFLECT.", "de: PRISMS SPLIT."])
+        await expect(page.locator("#notice")).to_be_hidden()
+        await press(page, "Language")
+        await page.get_by_role("radio", name="English (original)").check()
+        await expect(lines(page)).to_have_text(["Mirrors reflect.", "Prisms split."])
+
+        console = await hall.console()
+        await console.get_by_text("Meetings", exact=True).click()
+        await console.locator("#meeting-url").fill(hall.enter_context(Service("teams")).url)
+        await console.locator("#meeting-language").select_option(label="French (machine translation)")
+        await press(console, "Send captions")
+        await expect(console.locator("#outputs h3")).to_contain_text("(fr)")
+        await console.get_by_text("Transcripts", exact=True).click()
+        await console.get_by_label("Language of downloads").select_option("fr")
+        assert "fr: PRISMS SPLIT." in (await downloaded(console, "Download Mirrors as txt"))[1]
