@@ -57,6 +57,7 @@ class Hit(Struct, frozen=True):
     seq: int
     start: float
     text: str
+    speaker: str | None = None
 
 
 @dataclass(frozen=True)

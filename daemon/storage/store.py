@@ -192,7 +192,7 @@ class Store:
                     map(_FINAL.decode, self.finals(identity, after=first - 1, limit=last - first + 1))
                 )
                 text = " ".join(final.text for final in finals if final.text and final.seq <= last)
-                hits.append(Hit(identity, name, started, first, finals[0].start, text))
+                hits.append(Hit(identity, name, started, first, finals[0].start, text, finals[0].speaker))
         return hits
 
     def stamps(self, room: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ import { dateAndTime } from "../shared/dom.js";
 import { Emitter } from "../shared/emitter.js";
 import { choiceAmong } from "../shared/language.js";
 import { DENIED } from "../shared/link.js";
-import { correctionOf, drawLine, sourceOf, standIn } from "../shared/line.js";
+import { correctionOf, drawLine, standIn } from "../shared/line.js";
 import { query } from "../shared/server.js";
 import { lecturePath } from "./api.js";
 
@@ -82,10 +82,10 @@ export class StoredFeed extends Emitter {
 /** Once the lecture is there, show its beginning, or the caption that a search of the course led to. */
 export function startReading(feed, captions, follower) {
   const start = () => {
-    const lines = captions.all();
-    const found = lines.find((line) => String(sourceOf(line).final.seq) === query.get("seq"));
+    const found = query.has("seq") ? captions.line(Number(query.get("seq"))) : null;
+    const shown = found?.textContent ? found : captions.all()[0];
     if (found) drawLine(found, 0, found.textContent.length);
-    follower.reveal(() => lines[0] && standIn(found ?? lines[0]));
+    follower.reveal(() => shown && standIn(shown));
   };
   feed.addEventListener("loaded", start, { once: true });
 }

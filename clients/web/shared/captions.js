@@ -248,7 +248,10 @@ export class Captions extends Emitter {
 
   #label(line) {
     const source = sourceOf(line);
-    const name = speakerChange(source.final, this.#before(source.final.seq));
+    const current = source.lecture === this.#lecture;
+    const name = current
+      ? speakerChange(source.final, this.#before(source.final.seq))
+      : (source.label?.dataset.name ?? null);
     source.label = relabelled(source.label, name, standIn(line));
   }
 

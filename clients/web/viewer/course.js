@@ -51,6 +51,7 @@ function showPastLecture(feed, captions, follower) {
   const back = element("a", { className: "button" }, "Back to the course");
   byId("past").prepend(back);
   document.body.classList.add("stored");
+  document.querySelector(".tools").prepend(byId("show-past"));
   feed.on("loaded", () =>
     setText(document.querySelector(".waiting"), "Nothing was captioned in this lecture."),
   );

@@ -98,9 +98,12 @@ function showLongNotes(feed) {
   }
 
   feed.on("final", (final) => feed.joined && isLongNote(final) && notes.push(final) === 1 && showFirst());
-  feed.on("correction", ({ seq, text }) => {
+  feed.on("correction", reword);
+  feed.on("translation", (translation) => translation.text && reword(translation));
+
+  function reword({ seq, text }) {
     const index = notes.findIndex((note) => note.seq === seq);
     if (index >= 0) notes.splice(index, 1, ...(text ? [{ seq, text }] : []));
     if (index === 0) showFirst();
-  });
+  }
 }

@@ -2,9 +2,12 @@
 // that they come back when it is withdrawn or the reader chooses another language.
 
 import { importantChanges } from "../shared/changes.js";
-import { element, onceForAll, setText } from "../shared/dom.js";
+import { element, setText } from "../shared/dom.js";
 import { IDEOGRAPHIC, writing } from "../shared/language.js";
 import { correctedByPerson, drawLine, makeLine, sourceOf } from "../shared/line.js";
+
+// A whole lecture's translations come one a message, and each layout of the page would hold up the live text.
+const REST_MS = 100;
 
 export class Translations {
   #captions;
@@ -13,17 +16,17 @@ export class Translations {
   #waiting = new Map(); // those that are not on the page yet, perhaps because their captions are not
   #amended = new WeakSet(); // lines with a change that matters, which their translation does not have yet
   #newestSeq = 0;
+  #resting = false;
 
   constructor(feed, captions) {
     this.#captions = captions;
-    const showSoon = onceForAll(() => this.#showWaiting());
     feed.on("translation", (translation) => {
       if (translation.revision <= (this.#revisions.get(translation.seq) ?? -1)) return;
       this.#revisions.set(translation.seq, translation.revision);
       this.#waiting.set(translation.seq, translation);
-      showSoon();
+      this.#showWaiting();
     });
-    for (const arrival of ["final", "earlier"]) feed.on(arrival, showSoon);
+    for (const arrival of ["final", "earlier"]) feed.on(arrival, () => this.#showWaiting());
     feed.on("begin", () => this.#forget());
     feed.on("languages", ({ chosen }) => chosen !== this.#language && this.#changeLanguage(chosen));
     captions.on("corrected", (line) => sourceOf(line).translation && follow(sourceOf(line).translation));
@@ -48,11 +51,21 @@ export class Translations {
     for (const line of lines) this.#captions.emit("added", line);
   }
 
+  #rest() {
+    this.#resting = true;
+    setTimeout(() => {
+      this.#resting = false;
+      this.#showWaiting();
+    }, REST_MS);
+  }
+
   #showWaiting() {
+    if (this.#resting) return;
     const ready = [...this.#waiting.values()]
       .map((translation) => ({ translation, covers: this.#covered(translation) }))
       .filter(({ covers }) => covers.length);
     if (!ready.length) return;
+    this.#rest();
     // A new revision follows from a correction, which must not still be waiting.
     if (ready.some(({ translation }) => translation.revision)) this.#captions.applyCorrections();
     const lines = ready.flatMap(({ covers }) => covers);

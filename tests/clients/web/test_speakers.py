@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 from playwright.async_api import expect
 
+from captiond.daemon.storage.rows import FinalRow
 from captiond.protocol import Correction
 from tests.clients.web.classroom import MARKUP, PHONE, audit, confirm, lines, press
 from tests.clients.web.courses import CourseLesson, TermDaemon, stored
@@ -91,7 +92,9 @@ async def test_the_overlay_and_the_floating_window_have_the_name_in_the_line(les
 async def test_speakers_and_sounds_are_corrected_after_class(browser, tmp_path):
     lecture, *rows = stored("a" * 12, ["Light bends.", "Why?", "And how?", "[music]", "Like this."])
     heard = [{"speaker": "Speaker 1"}, {"turn": True}, {}, {"kind": "sound"}, {"speaker": "Speaker 2"}]
-    rows = [row._replace(final=replace(row.final, **fields)) for row, fields in zip(rows, heard, strict=True)]
+    rows = [
+        FinalRow(row.lecture, replace(row.final, **fields)) for row, fields in zip(rows, heard, strict=True)
+    ]
     async with (
         TermDaemon(tmp_path, lectures=[[lecture, *rows]]) as daemon,
         CourseLesson(browser, daemon) as hall,

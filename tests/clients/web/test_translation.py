@@ -65,6 +65,7 @@ async def test_translations_follow_corrections_and_are_announced_once(lesson):
     page = await script.open(lesson, {"language": "de-AT", "announce": "true"})
     script.say("Heat flows", "fifteen metres.", speaker="Lecturer")
     script.send(Translation(2, "de", GERMAN, 0, 1))
+    await expect(lines(page)).to_have_text([GERMAN])
     script.send(Correction(1, "The heat flows", 1, "model"), Translation(2, "de", f"Die {GERMAN}", 1, 1))
     script.send(Translation(2, "de", GERMAN, 0, 1))
     await expect(lines(page)).to_have_text([f"Die {GERMAN}"])
