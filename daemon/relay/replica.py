@@ -7,6 +7,8 @@ import logging
 import math
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from captiond.daemon.feed.feed import Feed, Position
 from captiond.daemon.feed.feedback import CannotFollow
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Announcement, Fetch, History
@@ -19,6 +21,8 @@ log = logging.getLogger("captiond")
 ASK_AGAIN_S = 2.0
 SILENCE_S = 3 * ANNOUNCE_EVERY_S + 1
 PATIENCE_S = 5.0
+# As long as a class may overrun.
+OVERRUN_S = 600.0
 
 NO_BROKER = Status("offline", "This server has lost its link to the rooms.")
 NO_WORD = Status("offline", "The room's computer does not answer.")
@@ -98,12 +102,27 @@ class RoomReplica:
             self._send(self.feed.room, self._asking)
         if linked and now - self._heard_at < SILENCE_S:
             self._translations.tick(now)
+        self._end_if_over()
         self._show_status()
 
     def refresh(self) -> None:
         """Find out whether the room is further on, unless that is being done."""
         if self._asking is None:
             self._ask()
+
+    def _end_if_over(self) -> None:
+        """A course's lecture is open to readers until it ends, which a room that has gone cannot tell us."""
+        lecture, room = self.feed.lecture, self.announced
+        if lecture is None or room is None or lecture.ended or not lecture.course:
+            return
+        if room.lecture.id != lecture.id or room.lecture.ended:
+            over = self._asking is not None and self._now - self._waiting_since > PATIENCE_S
+        else:
+            ends = room.health.timetable.get("ends") if room.health else None
+            left_s = max(0.0, ends - room.made) if isinstance(ends, int | float) else 0.0
+            over = self._now - self._heard_at > left_s + OVERRUN_S
+        if over:
+            self.feed.publish(replace(lecture, ended=True))
 
     def _ask(self, after: int | None = None) -> None:
         """Without a count of the corrections that we trust, read the lecture again from its start."""
@@ -208,6 +227,9 @@ class RoomReplica:
         known = self.feed.lecture
         if (known is None or known.id != lecture.id) and lecture.first_seq <= self.feed.last_seq:
             self._start_again()
+        elif known and known.id == lecture.id and known.ended and not lecture.ended:
+            # We took it to be over, and so have kept its text from whoever came since.
+            self.feed.audience.dismiss(1013, "The class goes on.")
         if lecture != self.feed.lecture:
             self.feed.publish(lecture)
 

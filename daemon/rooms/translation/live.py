@@ -17,7 +17,14 @@ from captiond.daemon.audio.backlog import RATE
 from captiond.daemon.feed.feed import MAX_REPLAY, Feed
 from captiond.daemon.rooms.classes import Glossaries
 from captiond.daemon.rooms.transcript import Transcript
-from captiond.daemon.rooms.translation.sentences import Sentence, SentenceBuilder, group, source_of, texts_of
+from captiond.daemon.rooms.translation.sentences import (
+    Sentence,
+    SentenceBuilder,
+    group,
+    is_label,
+    source_of,
+    texts_of,
+)
 from captiond.daemon.rooms.translation.target import TargetLanguage
 from captiond.daemon.storage.async_store import AsyncStore
 from captiond.daemon.storage.rows import TranslationRow
@@ -263,7 +270,7 @@ class LiveTranslator:
 
     async def _translate(self, target: TargetLanguage, job: _Job, finals: Sequence[Final]) -> str:
         source = source_of(finals)
-        if await target.has_model(source):
+        if is_label(finals) or await target.has_model(source):
             return await target.translate(finals, self.glossaries.terms, sorted(self._names))
         if not target.can_hear(source) or any(f.kind != "speech" or f.corrected_by_person for f in finals):
             return ""

@@ -72,6 +72,11 @@ def source_of(finals: Sequence[Final]) -> str:
     return finals[0].language or "en"
 
 
+def is_label(finals: Sequence[Final]) -> bool:
+    """A sound needs no model, unless a person has reworded it."""
+    return bool(finals[0].sound) and not finals[0].corrected_by_person
+
+
 def texts_of(finals: Sequence[Final]) -> tuple[str, ...]:
     return tuple(final.text for final in finals)
 

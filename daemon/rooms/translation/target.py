@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from prometheus_client import Summary
 
-from captiond.daemon.rooms.translation.sentences import source_of
+from captiond.daemon.rooms.translation.sentences import is_label, source_of
 from captiond.daemon.threads import Worker
 from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError
 from captiond.lines import joined
 from captiond.protocol import Final
+from captiond.streaming.sounds.labels import label
 from captiond.translations import same_language
 
 if TYPE_CHECKING:
@@ -76,6 +77,8 @@ class TargetLanguage:
         self._plan_unloading()
 
     async def translate(self, finals: Sequence[Final], terms: Sequence[Term], names: Sequence[str]) -> str:
+        if is_label(finals):
+            return label(finals[0].sound or "", self.code)
         source, text = source_of(finals), joined(final.text for final in finals)
         self._plan_unloading()
         return await self._call(lambda: self._model(source).translate(text, terms, names) or text)

@@ -11,8 +11,8 @@ from captiond.daemon.feed.codes import code_digest
 from captiond.daemon.feed.feed import Feed, Position
 from captiond.daemon.outputs.mqtt.backfill import Backfill
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch
-from captiond.daemon.relay.replica import NO_HISTORY, NO_WORD, RoomReplica
-from captiond.protocol import Correction, Final, Lecture, Status
+from captiond.daemon.relay.replica import NO_HISTORY, NO_WORD, OVERRUN_S, PATIENCE_S, RoomReplica
+from captiond.protocol import Correction, Final, Lecture, Status, Word
 
 
 class Campus:
@@ -45,10 +45,14 @@ class Campus:
         feed = self.feed
         match action:
             case "say":
-                feed.publish(Final(feed.last_seq + 1, f"text {feed.last_seq + 1}", 0.0, 1.0, 1.0, ()))
+                seq = feed.last_seq + 1
+                feed.publish(Final(seq, f"text {seq}", 0.0, 1.0, 1.0, (), speaker="Speaker 1", turn=True))
             case "correct" if finals := finals_of(feed):
                 final = finals[int(self.now) % len(finals)]
                 feed.publish(Correction(final.seq, f"{final.text}!", final.revision + 1))
+            case "mend" if finals := finals_of(feed):
+                final, words = finals[-1], (Word("mended", 0.0, 1.0, 0.9),)
+                feed.publish(Correction(final.seq, "mended", final.revision + 1, "model", words, "Ada"))
             case "lecture":
                 self.past.append((feed.lecture, finals_of(feed)))
                 feed.publish(Lecture(str(len(self.past)), "", "", feed.last_seq + 1))
@@ -88,6 +92,7 @@ def finals_of(feed):
 
 ACTIONS = ["say", "deliver"] * 3 + [
     "correct",
+    "mend",
     "lecture",
     "wait",
     "repeat",
@@ -118,6 +123,41 @@ def test_it_ends_level_having_shown_each_final_once_and_in_order(actions):
     # A restarted daemon no longer gives out the end of a past lecture, and a new feed has new viewers.
     if not {"restart", "lecture"} <= set(actions) and copy.listeners:
         assert shown == list(range(1, room.last_seq + 1))
+    # Whoever only listens ends with the same captions too.
+    heard = {}
+    for event in campus.relayed:
+        if isinstance(event, Final | Correction):
+            heard[event.seq] = event if isinstance(event, Final) else event.apply(heard[event.seq])
+    assert not copy.listeners or all(heard[final.seq] == final for final in finals_of(room))
+
+
+async def in_class():
+    campus = Campus()
+    campus.start(Lecture("0", "", "", 1, course="physics"))
+    await campus.act("say")
+    await campus.settle()
+    assert not campus.replica.feed.lecture.ended
+    return campus, campus.replica
+
+
+async def test_a_class_whose_end_was_lost_is_closed_though_the_room_answers_no_more():
+    campus, replica = await in_class()
+    campus.feed.publish(Lecture("0", "", "", 1, True, "physics"))
+    for action in ("lose", "wait", "deliver", "lose fetch"):
+        await campus.act(action)
+    replica.tick(campus.now + PATIENCE_S + 1, linked=True)
+    assert replica.feed.lecture.ended
+
+
+async def test_a_class_whose_daemon_has_died_is_closed_until_it_returns():
+    campus, replica = await in_class()
+    replica.tick(campus.now + OVERRUN_S - 1, linked=True)
+    assert not replica.feed.lecture.ended
+    campus.now += OVERRUN_S + 1
+    replica.tick(campus.now, linked=True)
+    assert replica.feed.lecture.ended
+    await campus.settle()
+    assert not replica.feed.lecture.ended
 
 
 async def test_a_silent_room_and_unanswered_fetches_are_shown():
