@@ -11,6 +11,7 @@ from captiond.streaming.annotation import AnnotationSetup, Annotator
 from captiond.streaming.audio.samples import in_blocks, sample_count
 from captiond.streaming.audio.voice import BLOCK_SAMPLES, SpeechLog
 from captiond.streaming.finals import Finals
+from captiond.streaming.speakers.splitting import split
 from captiond.streaming.speakers.voices import Voices
 
 _MEMORY = sample_count(5)
@@ -46,8 +47,10 @@ class AnnotatedFinals(Iterator[Final]):
     def _in_order(self) -> Iterator[Final]:
         try:
             for final in self._finals:
-                yield from self._annotator.sounds(self.language, final.start)
-                yield from self._annotator.speech(final)
+                # A sentence without a full stop runs on past any sound.
+                for _, part in split(final, self._annotator.sounds_within(final)):
+                    yield from self._annotator.sounds(self.language, part.start)
+                    yield from self._annotator.speech(part)
         except AudioError:
             yield from self._annotator.sounds(self.language)
             raise

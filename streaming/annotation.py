@@ -82,8 +82,16 @@ class Annotator:
         return annotated if self._showing else [*annotated, *self.sounds(language)]
 
     def speech(self, final: Final) -> list[Final]:
+        """The caption with its speaker, in several parts if it has several."""
         self._last_end_s, diariser = final.end, self.diariser
         return diariser.label(final) if diariser else [final]
+
+    def sounds_within(self, final: Final) -> list[tuple[int, int]]:
+        """The first and last samples of each waiting sound that has words of this caption on both sides."""
+        spans = [(sound.start, sound.end) for sound in self._sounds] if final.words else []
+        return [
+            (start, end) for start, end in spans if final.start < seconds(start) and seconds(end) < final.end
+        ]
 
     def sounds(self, language: str | None, before_s: float = float("inf")) -> list[Final]:
         """Caption the sounds that are waiting, and that began before this time."""

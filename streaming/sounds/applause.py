@@ -12,12 +12,13 @@ from captiond.models.types import SAMPLE_RATE
 _FRAME_SAMPLES = 128  # 8 ms, about as long as a clap
 _TAPER = np.hanning(_FRAME_SAMPLES).astype(np.float32)
 _CLAPS_HZ = (750, 2500)
-# How much weaker, in decibels, each other band must be.
-_WEAKER_DB = {(250, 750): -1.0, (2500, 4000): 7.0, (4000, 7000): 11.0}
+_OTHER_BANDS_HZ = ((250, 750), (2500, 4000), (4000, 7000))
+# How much weaker those must be. A crowd in a hall is too dense to crackle, so its spectrum must say more.
+_WEAKER_DB, _WEAKER_IF_SMOOTH_DB = (1.0, 7.0, 11.0), (4.0, 8.5, 18.0)
 _SLOW_FRAMES = 8
 _MOST_SWING_DB = 11.0
 _LEAST_CRACKLE = 0.15
-_LEAST_FLATNESS = 0.6
+_LEAST_FLATNESS = 0.5
 
 
 def is_applause(samples: Floats) -> bool:
@@ -26,12 +27,13 @@ def is_applause(samples: Floats) -> bool:
     power = np.abs(np.fft.rfft(frames * _TAPER)) ** 2 + np.float32(1e-14)
     typical = np.exp(np.log(power).mean(axis=0))
     claps = _band(typical, *_CLAPS_HZ)
-    if any(_decibels(claps.mean() / _band(typical, *band).mean()) < db for band, db in _WEAKER_DB.items()):
-        return False
-    if np.exp(np.log(claps).mean()) < _LEAST_FLATNESS * claps.mean():
+    weaker = np.array([_decibels(claps.mean() / _band(typical, *band).mean()) for band in _OTHER_BANDS_HZ])
+    if any(weaker < _WEAKER_DB) or np.exp(np.log(claps).mean()) < _LEAST_FLATNESS * claps.mean():
         return False
     relative = _band(power / typical, 750, 4000)
-    return _swing_db(relative) <= _MOST_SWING_DB and _crackle(relative) >= _LEAST_CRACKLE
+    if _swing_db(relative) > _MOST_SWING_DB:
+        return False
+    return all(weaker >= _WEAKER_IF_SMOOTH_DB) or _crackle(relative) >= _LEAST_CRACKLE
 
 
 def _swing_db(power: Floats) -> float:

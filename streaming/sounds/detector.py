@@ -1,5 +1,6 @@
 """Listens for sounds while nobody speaks, and reports each stretch of one once."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from itertools import islice
@@ -59,7 +60,7 @@ class SoundDetector:
         self._blocks: deque[Floats] = deque(maxlen=_APPLAUSE_BLOCKS)
         self._unheard = 0
         self._wordless_blocks = 0
-        self._floors_db: deque[float] = deque(maxlen=_BACKGROUND_STEPS)
+        self._floors_db: deque[float] = deque([-math.inf], _BACKGROUND_STEPS)  # It may begin in applause.
         self._notes = Notes(_MUSIC_BLOCKS)
         self._music, self._applause = _Stretch(), _Stretch()
 

@@ -18,6 +18,7 @@ _HELD_FRAMES = 6
 _STANDS_OUT_DB, _WAVERS_DB = 12.0, 7.0
 _RISES_DB, _RANGE_DB = 10.0, 35.0
 _LEAST_SOUNDING_FRAMES = 27
+_LEAST_SHARE = 0.05  # of the power, in the notes' own bins
 _LEAST_TUNING = 0.7
 _LEAST_PITCHES, _LEAST_PITCH_FRAMES = 3, 3
 
@@ -45,6 +46,9 @@ class Notes:
         notes = self._notes()
         sounding = notes.any(axis=1)
         if sounding.sum() < _LEAST_SOUNDING_FRAMES:
+            return None
+        power = 10 ** (self._levels[sounding] / 10)
+        if np.mean((power * notes[sounding]).sum(axis=1) / power.sum(axis=1)) < _LEAST_SHARE:
             return None
         # A pitch is an angle within its semitone, so that the scale may be tuned to any frequency.
         weights = 10 ** (self._levels[notes] / 40)
