@@ -8,8 +8,8 @@ import { inform } from "../shared/ask.js";
 import { confirmed, showProblem, showWarnings } from "../shared/dialogs.js";
 import { byId, element, onSubmit, setText, timeOfDay, whenChanged } from "../shared/dom.js";
 import { poll } from "../shared/polling.js";
-import { pageUrl, query } from "../shared/server.js";
-import { heldToken, keepToken, withToken } from "../shared/token.js";
+import { pageUrl, query, request } from "../shared/server.js";
+import { heldToken, keepToken, renewingToken, withToken } from "../shared/token.js";
 
 const REFRESH_MS = 5000;
 const READ_ONLY = "These are copies. To correct a lecture, open this page on the computer of its room.";
@@ -86,8 +86,10 @@ async function renewToken() {
   const consequence =
     "The old link stops working at once, for everyone who has it. You are shown the new one.";
   if (!(await confirmed("Renew the lecturer's link?", consequence, "Renew link"))) return;
-  const { token } = await course.send("POST", "/token");
-  if (about.role === "lecturer") keepToken(token);
+  const token = await renewingToken(async (old) => {
+    const { token } = await (await request(course.url("/token"), old, { method: "POST" })).json();
+    return about.role === "lecturer" ? keepToken(token) : token;
+  });
   const link = Object.assign(new URL(about.link), { hash: `token=${token}` });
   inform("Keep this link, and show it to no student", link.href);
 }

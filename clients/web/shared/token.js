@@ -17,6 +17,7 @@ const FOR_A_LECTURER = [
 
 let current = null;
 let asking = null;
+let renewal = null;
 
 /** Take the token out of the address bar, where a projector would show it to the class. */
 export function heldToken() {
@@ -43,10 +44,14 @@ export async function withToken(act) {
       return await act(token);
     } catch (error) {
       if (![401, 403].includes(error.status)) throw error;
+      await renewal?.catch(() => {}); // whoever began it gets the failure
       if (token === current) await (asking ??= askForToken(Boolean(token)).finally(() => (asking = null)));
     }
   }
 }
+
+/** Like `withToken`, for an `act` that may replace the token. What is refused meanwhile waits for the new one. */
+export const renewingToken = (act) => withToken((token) => (renewal = act(token)));
 
 export function keepToken(token) {
   current = token;

@@ -9,7 +9,7 @@ import soundfile
 import soxr
 from playwright.async_api import expect
 
-from tests.clients.web.classroom import Classroom
+from tests.clients.web.classroom import PHONE, Classroom, audit, lines, press
 from tests.support import tiny
 from tests.support.browser import TEST_HOSTS, chromium, wait_for_state
 from tests.support.daemon import until
@@ -53,6 +53,29 @@ async def test_speech_at_the_browser_becomes_captions(browser, tmp_path):
 
         await console.get_by_role("button", name="Stop this microphone").click()
         await wait_for_state(student, "No audio")
+
+
+async def test_a_named_microphone_is_captioned_under_a_name_that_can_be_changed(browser, tmp_path):
+    async with Classroom(browser, tmp_path, model=tiny.RNNT, input="remote") as room:
+        console, student = await room.console(**ALLOWED, **PHONE), await room.reader()
+        await expect(
+            console.locator("#speakers-card, #microphones, #second-pass").filter(visible=True)
+        ).to_have_count(0)
+        await press(console, "Name who speaks here")
+        await console.keyboard.type("Audience\n")
+        await expect(console.locator("#microphones li")).to_contain_text(["Audience"])
+        await expect(console.get_by_role("button", name="Stop this microphone")).to_be_focused()
+        await expect(student.locator(".speaker")).to_have_text(["Audience:"])
+
+        await console.get_by_label("Name of Audience").fill("Guest")
+        await console.keyboard.press("Enter")
+        await expect(console.get_by_label("Name of Guest")).to_be_visible()
+        heard = await lines(student).count()
+        await expect(lines(student).nth(heard)).to_be_attached()
+        await press(console, "Stop this microphone")
+        await expect(student.locator(".speaker")).to_have_text(["Guest:"])
+        await expect(student.locator("[data-revision]")).to_have_count(0)
+        await audit(console, ["light"])
 
 
 async def test_it_outlasts_a_restart_and_yields_to_another_source(room):
