@@ -17,9 +17,9 @@ from live_accuracy import error_rate, recogniser, row, words_of
 from speech import RATE, WAV2VEC2, WHISPER_BASE, list_clips, read_samples, read_sounds, speech_folder
 
 from captiond.protocol import Final
-from captiond.streaming.speakers.microphone_names import Microphone
-from captiond.streaming.speakers.microphone_recording import transcribe_microphones
-from captiond.streaming.speakers.microphone_stream import MicrophoneStream
+from captiond.streaming.microphones.names import Microphone
+from captiond.streaming.microphones.recording import transcribe_microphones
+from captiond.streaming.microphones.stream import MicrophoneStream
 
 NAMES = "AB"
 _GAPS_S = 0.2, 0.6, 0.2, 0.3, 1.0

@@ -7,7 +7,7 @@ from captiond.daemon.audio.intake import NO_SENDER, MissingSource
 from captiond.daemon.audio.sources import open_source
 from captiond.daemon.audio.types import Source
 from captiond.errors import CaptiondError, UsageError
-from captiond.streaming.speakers.microphone_names import parse_speakers
+from captiond.streaming.microphones.names import parse_speakers
 
 # The input of a room that takes audio only from its audio socket.
 REMOTE = "remote"

@@ -16,7 +16,7 @@ from captiond.daemon.audio.synchroniser import Synchroniser, Track
 from captiond.daemon.audio.types import AudioSink, Source
 from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError, UsageError
-from captiond.streaming.speakers.microphone_names import MAX_MICROPHONES, Microphone
+from captiond.streaming.microphones.names import MAX_MICROPHONES, Microphone
 
 if TYPE_CHECKING:
     from captiond.daemon.rooms.captioner import Captioner

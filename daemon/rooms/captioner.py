@@ -23,12 +23,12 @@ from captiond.daemon.threads import Worker
 from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError
 from captiond.protocol import Final, Partial
-from captiond.streaming.speakers.microphone_names import Microphone
+from captiond.streaming.microphones.names import Microphone
 
 if TYPE_CHECKING:
     from captiond.decoder.scoring.terms import Term
+    from captiond.streaming.microphones.stream import MicrophoneStream
     from captiond.streaming.recogniser import Recogniser
-    from captiond.streaming.speakers.microphone_stream import MicrophoneStream
     from captiond.streaming.stream import RoomStream
 
     Stream = RoomStream | MicrophoneStream
@@ -306,7 +306,7 @@ class Captioner:
         self._named = None
         if not self._microphones:
             return await worker.call(recogniser.stream)
-        from captiond.streaming.speakers.microphone_stream import MicrophoneStream
+        from captiond.streaming.microphones.stream import MicrophoneStream
 
         self._named = await worker.call(MicrophoneStream, recogniser.stream, self._microphones)
         return self._named

@@ -19,8 +19,8 @@ from captiond.daemon.outputs.mqtt.settings import MqttSettings, merge_layers, ne
 from captiond.daemon.settings.site import ROOM_NAME, TIMETABLE_URL, SiteSettings
 from captiond.daemon.settings.validation import Layer, fields_of, read_toml
 from captiond.errors import UsageError
+from captiond.streaming.microphones.names import parse_speakers
 from captiond.streaming.options import RecognitionOptions
-from captiond.streaming.speakers.microphone_names import parse_speakers
 
 _NAME_RULE = "up to 64 letters, digits, dots, dashes or _"
 _Name = Annotated[str, Meta(pattern=ROOM_NAME, description=_NAME_RULE)]

@@ -12,7 +12,7 @@ from captiond.daemon.audio.backlog import RATE
 from captiond.daemon.audio.intake import Intake, SourceSink
 from captiond.daemon.web.sockets import receive
 from captiond.errors import UsageError
-from captiond.streaming.speakers.microphone_names import speaker_name
+from captiond.streaming.microphones.names import speaker_name
 
 MAX_PACE = 4
 ALLOWANCE_S = 60.0

@@ -1,1 +1,1 @@
-"""Who is speaking: by the microphone, or by the voice."""
+"""Who is speaking, by the sound of their voice."""

@@ -21,10 +21,10 @@ from captiond.streaming.annotated_recording import AnnotatedFinals, annotated
 from captiond.streaming.annotation import AnnotationSetup
 from captiond.streaming.audio.media import duration_seconds, read_audio
 from captiond.streaming.finals import Finals
+from captiond.streaming.microphones.names import Microphone, parse_speakers
+from captiond.streaming.microphones.recording import transcribe_microphones
 from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
-from captiond.streaming.speakers.microphone_names import Microphone, parse_speakers
-from captiond.streaming.speakers.microphone_recording import transcribe_microphones
 
 
 def transcribe(

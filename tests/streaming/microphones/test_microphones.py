@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 
 from captiond.errors import AudioError
 from captiond.protocol import Final, Partial
+from captiond.streaming.microphones.bleed import Bleed
+from captiond.streaming.microphones.captions import CaptionQueue
+from captiond.streaming.microphones.gate import BleedGate
+from captiond.streaming.microphones.names import Microphone
+from captiond.streaming.microphones.recording import transcribe_microphones
+from captiond.streaming.microphones.stream import MicrophoneStream
 from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import load_recogniser
-from captiond.streaming.speakers.microphone_bleed import Bleed
-from captiond.streaming.speakers.microphone_captions import CaptionQueue
-from captiond.streaming.speakers.microphone_gate import BleedGate
-from captiond.streaming.speakers.microphone_names import Microphone
-from captiond.streaming.speakers.microphone_recording import transcribe_microphones
-from captiond.streaming.speakers.microphone_stream import MicrophoneStream
 from captiond.streaming.stream import RoomStream
 from tests.support import tiny
 from tests.support.microphones import NAMES, RATE, picked_up, turns
@@ -142,6 +142,12 @@ def test_a_recording_gives_its_sentences_in_order_even_if_it_breaks_off(recognis
     assert spoken(read) == said
     assert [(final.seq, final.turn) for final in read] == [(seq, True) for seq in range(1, 5)]
     assert read[-1].end == read[-1].words[-1].end == pytest.approx(len(voices) / RATE - 0.5, abs=0.5)
+
+
+def test_a_recording_names_even_a_first_speaker_who_is_louder_in_the_other_microphone(recogniser):
+    voices, said = turns(4)
+    audio = picked_up(voices, gain_db=18, hiss_db=-18) / 4
+    assert spoken(transcribe_microphones(recogniser.setup(), [audio], BOTH)) == said
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from(["word", "guess", "end"])), max_size=40))

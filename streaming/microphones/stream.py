@@ -10,11 +10,11 @@ from captiond.decoder.types import Floats
 from captiond.protocol import Final, Partial
 from captiond.streaming.annotation import Annotator
 from captiond.streaming.audio.samples import sample_count
-from captiond.streaming.speakers.microphone_bleed import Bleed
-from captiond.streaming.speakers.microphone_captions import CaptionQueue
-from captiond.streaming.speakers.microphone_gate import BleedGate, GatedBlock
-from captiond.streaming.speakers.microphone_names import Microphone
-from captiond.streaming.speakers.microphone_sounds import MixListener
+from captiond.streaming.microphones.bleed import Bleed
+from captiond.streaming.microphones.captions import CaptionQueue
+from captiond.streaming.microphones.gate import BleedGate, GatedBlock
+from captiond.streaming.microphones.names import Microphone
+from captiond.streaming.microphones.sounds import MixListener
 from captiond.streaming.stream import RoomStream
 
 Events = list[Partial | Final]

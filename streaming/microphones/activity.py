@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from captiond.decoder.types import Floats
-from captiond.streaming.speakers.microphone_bleed import BANDS, Bleed, decibels
+from captiond.streaming.microphones.bleed import BANDS, Bleed, decibels
 
 Flags = NDArray[np.bool_]
 
@@ -118,9 +118,9 @@ class Activity:
         recent = self._since_loudest < _ALONE_AFTER
         return int(recent.argmax()) if recent.sum() == 1 and not self._since_loudest.min() else None
 
-    def learn(self, voice: int) -> None:
-        """The sound that is `alone` is speech."""
-        self._bleed.learn(voice, self._peaks, self._noise)
+    def learn(self, voice: int, *, speech: bool) -> None:
+        """Take note of the sound that is `alone`."""
+        self._bleed.learn(voice, self._peaks, self._noise, speech=speech)
 
     def _favouring_holder(self, balance: Floats) -> Floats:
         favour = np.zeros(len(balance), np.float32)
@@ -133,5 +133,6 @@ class Activity:
         others = (decibels(self._echoes)[:, None] + limits_db + self._itself).max(axis=0)
         sound = self._sounds[_BEHIND] ** _LOUDNESS_EXPONENT
         own = np.where(decibels(self._peaks) > others, sound, 0)
-        much: Flags = own.sum(axis=1) > share * sound.sum(axis=1)
-        return much & (np.count_nonzero(own, axis=1) >= _LEAST_BANDS)
+        wide = (own > 0).sum(axis=1) >= _LEAST_BANDS
+        exceeds: Flags = wide & (own.sum(axis=1) > share * sound.sum(axis=1))
+        return exceeds

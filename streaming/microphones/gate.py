@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from captiond.decoder.types import Floats
 from captiond.streaming.audio.voice import BLOCK_SAMPLES, VoiceDetector
-from captiond.streaming.speakers.microphone_activity import DELAY_BLOCKS, Activity, Flags
-from captiond.streaming.speakers.microphone_bleed import BANDS, Bleed
+from captiond.streaming.microphones.activity import DELAY_BLOCKS, Activity, Flags
+from captiond.streaming.microphones.bleed import BANDS, Bleed
 
 _HOP = BLOCK_SAMPLES // 2
 _WINDOW = np.sqrt(np.hanning(BLOCK_SAMPLES + 1)[:-1]).astype(np.float32)
@@ -92,9 +92,8 @@ class BleedGate:
         frames = np.fft.irfft(np.concatenate([spectra, mix[None]])).astype(np.float32) * _WINDOW
         halves = frames[:, 0, :_HOP] + self._output, frames[:, 0, _HOP:] + frames[:, 1, :_HOP]
         samples, self._output = np.concatenate(halves, axis=1), frames[:, 1, _HOP:]
-        # Typing or music near a microphone bleeds quite unlike a voice.
-        if (voice := activity.alone) is not None and self._detector.probability(samples[voice]) > _VOICED:
-            activity.learn(voice)
+        if (voice := activity.alone) is not None:
+            activity.learn(voice, speech=self._detector.probability(samples[voice]) > _VOICED)
 
         start, self._next = self._next, self._next + BLOCK_SAMPLES
         samples = samples[:, max(0, self._first - start) : max(0, self.end - start)]

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -14,14 +15,15 @@ from captiond.protocol import Final
 from captiond.streaming.annotation import Annotator
 from captiond.streaming.audio.samples import sample_count
 from captiond.streaming.finals import Finals, TranslatedFinals
-from captiond.streaming.speakers.microphone_bleed import Bleed
-from captiond.streaming.speakers.microphone_gate import BleedGate, GatedBlock
-from captiond.streaming.speakers.microphone_names import Microphone
-from captiond.streaming.speakers.microphone_sounds import MixListener
+from captiond.streaming.microphones.bleed import Bleed
+from captiond.streaming.microphones.gate import BleedGate, GatedBlock
+from captiond.streaming.microphones.names import Microphone
+from captiond.streaming.microphones.sounds import MixListener
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.word_reader import SearchSetup
 
 _PRE_ROLL_BLOCKS = 16
+_LEARNT_FROM = sample_count(60)
 # A turn ends when its microphone has been silent while others spoke for the first time, or for the second.
 _OTHERS_SPOKE, _SILENT = sample_count(0.6), sample_count(5)
 # To bound the memory, a long turn is cut at any pause after the first length, and regardless at the second.
@@ -99,7 +101,18 @@ def _in_order(
 def _gated(
     audio: Iterable[Floats], microphones: Sequence[Microphone], listener: MixListener | None
 ) -> Iterator[GatedBlock]:
-    gate = BleedGate(Bleed(microphones))
+    """The start is heard twice, so that the microphones' gains are known for the very first words."""
+    bleed, audio, start, failure = Bleed(microphones), iter(audio), [], None
+    learner = BleedGate(bleed)
+    try:
+        for frames in audio:
+            start.append(frames)
+            learner.feed(frames[: _LEARNT_FROM - learner.end])
+            if learner.end == _LEARNT_FROM:
+                break
+    except AudioError as error:
+        failure = error
+    gate = BleedGate(bleed)
 
     def heard(blocks: list[GatedBlock]) -> Iterator[GatedBlock]:
         for block in blocks:
@@ -108,12 +121,13 @@ def _gated(
             yield block
 
     try:
-        for frames in audio:
+        for frames in chain(start, audio):
             yield from heard(gate.feed(frames))
-    except AudioError:
-        yield from heard(gate.finish())
-        raise
+    except AudioError as error:
+        failure = error
     yield from heard(gate.finish())
+    if failure:
+        raise failure
 
 
 def _turns(blocks: Iterable[GatedBlock]) -> Iterator[tuple[_Turn, float]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from captiond.protocol import Final, Partial
-from captiond.streaming.speakers.microphone_names import Microphone
+from captiond.streaming.microphones.names import Microphone
 
 
 @dataclass

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from captiond.decoder.types import Floats
-from captiond.streaming.speakers.microphone_names import Microphone
+from captiond.streaming.microphones.names import Microphone
 
 BANDS = 16
 
@@ -22,11 +22,13 @@ _INAUDIBLE_DB, _FAINT_DB = -38.0, -30.0
 # While only one of two voices is known, the balance lies between these distances from it.
 _NEAREST_DB, _FURTHEST_DB = 6.0, 15.0
 _MOST_GUESSED_DB = 9.0
+_MISTAKEN_DB, _MISTAKEN_AFTER = 15.0, 6
 _MOST_GAIN = 10.0
 
 
 def decibels(power: Floats) -> Floats:
-    return 10 * np.log10(power + np.float32(1e-20))
+    levels: Floats = 10 * np.log10(power + np.float32(1e-20))
+    return levels
 
 
 class Bleed:
@@ -38,33 +40,44 @@ class Bleed:
         # Fading sums: of levels, each weighted by its band's share of the voice, and of those weights.
         self._sums = np.zeros((count, count, 2, BANDS), np.float32)
         self._loudness = np.zeros((count, 2), np.float32)  # likewise of the voice's power, and of blocks
+        self._spoken = np.zeros(count, bool)
+        self._lower_blocks = np.zeros((count, count), int)
         if earlier:
             new = [at for at, each in enumerate(microphones) if each in earlier.microphones]
             old = [earlier.microphones.index(microphones[at]) for at in new]
             self._sums[np.ix_(new, new)] = earlier._sums[np.ix_(old, old)]
-            self._loudness[new] = earlier._loudness[old]
+            self._loudness[new], self._spoken[new] = earlier._loudness[old], earlier._spoken[old]
         self._estimate()
 
     @property
     def gains(self) -> Floats:
         """What brings each voice up to the loudest."""
         levels = np.sqrt(self._loudness[:, 0] / np.maximum(self._loudness[:, 1], 1))
-        gains = np.divide(levels.max(), levels, out=np.ones_like(levels), where=levels > 0)
-        return np.minimum(gains, np.float32(_MOST_GAIN))
+        gains: Floats = np.divide(levels.max(), levels, out=np.ones_like(levels), where=levels > 0)
+        return gains.clip(max=_MOST_GAIN)
 
-    def learn(self, voice: int, sounds: Floats, noise: Floats) -> None:
+    def learn(self, voice: int, sounds: Floats, noise: Floats, *, speech: bool) -> None:
         """Take the (microphones, bands) power above the noise, and that of the noise, as one voice speaks.
 
-        Bleed that is lost in the noise counts as being as loud as the noise.
+        Bleed that is lost in the noise counts as being as loud as the noise. Typing or music bleeds quite
+        unlike a voice, so it counts only until the microphone has had one, and never for the balance.
         """
+        if speech != self._spoken[voice]:
+            if not speech:
+                return
+            self._sums[voice], self._spoken[voice] = 0, True
         heard, power = decibels(sounds + noise), sounds[voice].sum()
         levels, weights = np.maximum(heard - heard[voice], 2 * _INAUDIBLE_DB), sounds[voice] / power
-        switched_on = self._inaudible[voice, :, 0] & (levels @ weights > _FAINT_DB)
-        self._sums[voice, switched_on] = 0
+        overall = levels @ weights
+        switched_on = self._inaudible[voice, :, 0] & (overall > _FAINT_DB)
+        # Then what was learnt was the other's voice, which unequal gains had made louder here.
+        lower = overall < self._overall_db[voice, :, 0] - _MISTAKEN_DB
+        self._lower_blocks[voice] = (self._lower_blocks[voice] + 1) * lower
+        self._sums[voice, switched_on | (self._lower_blocks[voice] == _MISTAKEN_AFTER)] = 0
         self._sums[voice] *= _MEMORY
         self._sums[voice, :, 0] += levels * weights
         self._sums[voice, :, 1] += weights
-        self._loudness[voice] = _MEMORY * self._loudness[voice] + (power, 1)
+        self._loudness[voice] = _MEMORY * self._loudness[voice] + (power * speech, speech)
         self._estimate()
 
     def balance_db(self, noise: Floats) -> Floats:
@@ -75,11 +88,13 @@ class Bleed:
         """
         noise_db = decibels(noise).mean(axis=1)
         guess = np.clip((noise_db - noise_db[:, None]) / 2, -_MOST_GUESSED_DB, _MOST_GUESSED_DB)[..., None]
-        level, known = np.maximum(self._level_db, _FAINT_DB), self._known & ~self._inaudible
-        overall = np.maximum(self._overall_db, _FAINT_DB)
+        level, overall = np.maximum(self._level_db, _FAINT_DB), np.maximum(self._overall_db, _FAINT_DB)
+        known = self._known & ~self._inaudible & self._spoken[:, None, None]
         from_one = np.where(known, np.clip(guess, overall + _NEAREST_DB, overall + _FURTHEST_DB), guess)
         from_either = np.where(known, np.maximum(from_one, level + _NEAREST_DB), -from_one.swapaxes(0, 1))
-        return np.where(known & known.swapaxes(0, 1), (level - level.swapaxes(0, 1)) / 2, from_either)
+        from_both = (level - level.swapaxes(0, 1)) / 2
+        balance: Floats = np.where(known & known.swapaxes(0, 1), from_both, from_either)
+        return balance
 
     def level_db(self, balance_db: Floats) -> Floats:
         """How loud each voice is in each microphone, beside its own."""

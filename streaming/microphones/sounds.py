@@ -3,7 +3,7 @@
 from captiond.streaming.annotation import Annotator
 from captiond.streaming.audio.samples import BlockBuffer, sample_count
 from captiond.streaming.audio.voice import SpeechLog
-from captiond.streaming.speakers.microphone_gate import GatedBlock
+from captiond.streaming.microphones.gate import GatedBlock
 
 _MEMORY = sample_count(5)
 

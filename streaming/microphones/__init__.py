@@ -1,0 +1,1 @@
+"""Who is speaking, by the microphone that they speak into."""
