@@ -7,6 +7,7 @@ Exits with 1 if a target is missed. Needs sacrebleu.
 import argparse
 import json
 import multiprocessing
+import os
 import re
 import shutil
 import sys
@@ -19,7 +20,6 @@ import psutil
 from sacrebleu import corpus_chrf
 from speech import add_speech_argument, list_clips
 
-from captiond.models.backends.onnx.conversions import remove_conversions
 from captiond.models.decoder_tree import ROOT
 from captiond.models.hub import open_checkpoint
 from captiond.models.published import T5_SMALL
@@ -133,24 +133,26 @@ def main() -> None:
     if not (pairs and lecture) and arguments.only != ["parity"]:
         sys.exit(f"{arguments.speech} lacks the sets language-de and lecture-nptel; use --only parity")
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["CAPTIOND_CACHE_DIR"] = f"{scratch}/cache"
         marian = str(full_size_marian(Path(scratch).resolve()))
         if "parity" in arguments.only:
             passed += [t5_parity(), marian_parity(marian)]
         if "int8" in arguments.only:
             passed.append(int8_loss(pairs))
         if "cost" in arguments.only:
+            shutil.rmtree(f"{scratch}/cache", ignore_errors=True)  # A conversion leaves some memory in use.
             words = " ".join(row["text"] for row in lecture).split()
             sentences = [
                 " ".join(words[at : at + SENTENCE_WORDS]) for at in range(0, len(words), SENTENCE_WORDS)
             ]
             duration_s = sum(row["seconds"] for row in lecture)
+            for label in ("t5-small, just converted", "t5-small"):
+                within, written = report_cost(label, duration_s, T5_SMALL, sentences, None)
+                passed.append(within)
             tokenizer = support.load(T5_SMALL, precision="int8").tokenizer
-            within, written = report_cost("t5-small", duration_s, T5_SMALL, sentences, None)
             lengths = [len(tokenizer.encode(text)) for text in written]
-            passed.append(within)
             for label in ("Marian, just converted", "Marian"):
                 passed.append(report_cost(label, duration_s, marian, sentences, lengths)[0])
-        remove_conversions(marian)
     sys.exit(not all(passed))
 
 

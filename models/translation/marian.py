@@ -32,7 +32,8 @@ class Layer(Module):
         self.final_layer_norm = nn.LayerNorm(width)
 
     def feed_forward(self, x: mx.array) -> mx.array:
-        return self.final_layer_norm(x + self.fc2(self._activation(self.fc1(x))))
+        normed: mx.array = self.final_layer_norm(x + self.fc2(self._activation(self.fc1(x))))
+        return normed
 
 
 class EncoderLayer(Layer):

@@ -31,15 +31,13 @@ def _opus(source: str, target: str, name: str = "", prefix: str = "") -> Pair:
     return Pair(source, target, OPUS_MT + (name or f"{source}-{target}"), prefix)
 
 
-# fmt: off
-_BOTH_WAYS = ("cs", "da", "de", "es", "fi", "fr", "hi", "hu", "id", "it", "nl", "ru", "sv", "uk", "ur", "vi")
-# fmt: on
+_BOTH_WAYS = ("cs", "da", "de", "es", "fi", "fr", "hi", "hu", "id", "it", "nl", "ru", "sv", "uk", "ur")
 _OF_T5 = {"de": "German", "fr": "French", "ro": "Romanian"}
 
 # The better model of a pair comes first.
 PAIRS = (
     *(_opus(ENGLISH, code) for code in (*_BOTH_WAYS, "ro")),
-    *(_opus(code, ENGLISH) for code in (*_BOTH_WAYS, "ar", "ja", "ko", "pl", "tr", "zh")),
+    *(_opus(code, ENGLISH) for code in (*_BOTH_WAYS, "ar", "ja", "ko", "pl", "tr", "vi", "zh")),
     *(_opus(code, ENGLISH, "ROMANCE-en") for code in ("pt", "ro")),
     _opus("fr", "uk"),
     _opus("uk", "fr"),
@@ -48,6 +46,7 @@ PAIRS = (
     _opus(ENGLISH, "pt", "tc-big-en-pt", ">>por<<"),
     _opus(ENGLISH, "pt-BR", "tc-big-en-pt", ">>pob<<"),
     _opus(ENGLISH, "tr", "tc-big-en-tr"),
+    _opus(ENGLISH, "vi", prefix=">>vie<<"),
     _opus(ENGLISH, "zh", "en-zh", ">>cmn_Hans<<"),
     _opus(ENGLISH, "zh-Hant", "en-zh", ">>cmn_Hant<<"),
     Pair(ENGLISH, "ja", "Helsinki-NLP/opus-tatoeba-en-ja"),  # opus-mt-en-jap learnt only from the Bible.

@@ -53,7 +53,7 @@ class RelativeBias(Module):
     def __call__(self, queries: mx.array, keys: mx.array) -> mx.array:
         """The positions `[n]` and `[m]` -> `[heads, n, m]`."""
         offsets = mx.clip(keys[None] - queries[:, None], -self._far, self._far)
-        return self.table(self._buckets[offsets + self._far]).transpose(2, 0, 1)
+        return mx.transpose(self.table(self._buckets[offsets + self._far]), (2, 0, 1))
 
 
 class FeedForward(Module):

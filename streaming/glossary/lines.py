@@ -87,7 +87,8 @@ def parse_entry(entry: str, weight: float | None = None, sounds: str = "") -> Te
 
 def take_translations(line: str) -> tuple[str, list[tuple[str, str]]]:
     """The line without the translations at its end, and those."""
-    entry, found = _unquote(line), []
+    entry = _unquote(line)
+    found: list[tuple[str, str]] = []
     while match := _TRANSLATION.search(entry):
         found.insert(0, (match[1], match[2]))
         entry = entry[: match.start()].rstrip()
