@@ -1,7 +1,7 @@
-"""Retake the pictures in docs/images from the product: `python -m tools.screenshots [demo|guides|course]`.
+"""Retake the pictures in docs/images from the product: `python -m tools.screenshots [SCENE]...`.
 
-Each page is held still in mid-sentence, by keeping later messages from it. Nothing on it is staged,
-except that the course's earlier weeks are made up.
+The scenes are demo, guides, course and translation. Each live page is held still in mid-sentence, by keeping
+later messages from it. Nothing on it is staged, except that the course's earlier weeks are made up.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ from PIL import Image
 from playwright.async_api import expect
 
 from captiond.sample import LECTURE
-from tests.clients.web.classroom import screen
+from tests.clients.web.classroom import Lesson, screen
 from tests.clients.web.courses import DAY_S, CourseLesson, TermDaemon, stored
 from tests.support.browser import chromium, visit
 from tests.support.daemon import LOAD_PATIENCE_S, Daemon, free_port, until
@@ -175,11 +175,33 @@ async def course(camera):
         await save(page, "lecture.png")
 
 
+async def translation(camera):
+    folder = Path(camera.enter_context(tempfile.TemporaryDirectory()))
+    (folder / "room.toml").write_text(SETTINGS)
+    flags = "--config", folder / "room.toml", "--speaker", "1=Lecturer", "--translate", "de,fr,ro"
+    flags += "--translation-model", "google-t5/t5-small"
+    async with Daemon(folder, *flags, model=MODEL) as daemon, Lesson(camera.browser, daemon) as hall:
+        await hall.command("start-lecture", name="Heat and energy")
+        link = f"{daemon.url}?code=K7M2QX9P&language=de&original=true"
+        phone = await hall.open(link, **screen(375, 660, device_scale_factor=1.5))
+        await daemon.send(soundfile.read(LECTURE, dtype="int16")[0].tobytes())
+        hall.keep_humming()
+        await expect(phone.locator(".sentence").nth(5)).to_be_attached(timeout=1000 * LOAD_PATIENCE_S)
+        await expect(phone.locator("#state")).to_have_text("Live", timeout=1000 * LOAD_PATIENCE_S)
+        await phone.keyboard.press("Home")
+        await save(phone, "phone-translation.png")
+        await phone.get_by_role("button", name="Language").click()
+        await save(phone, "phone-language.png")
+
+
+SCENES = {"demo": demo, "guides": guides, "course": course, "translation": translation}
+
+
 async def main(names):
     async with chromium("--disable-lcd-text", "--font-render-hinting=none") as browser:
-        for name in names or ("demo", "guides", "course"):
+        for name in names or SCENES:
             async with Camera(browser) as camera:
-                await {"demo": demo, "guides": guides, "course": course}[name](camera)
+                await SCENES[name](camera)
 
 
 if __name__ == "__main__":

@@ -295,7 +295,7 @@ function continues(open, text, language) {
   return !/\p{Sentence_Terminal}\p{P}*$/u.test(before.textContent);
 }
 
-/** Return the label for `name`, or null if that is null. It goes before `words`, and is `label` if that will do. */
+/** Put the label for `name` before `words`, reusing `label` if it will do. With a null name there is none. */
 function relabelled(label, name, words) {
   const wanted = name === null ? null : label?.dataset.name === name ? label : makeLabel(name);
   if (wanted !== label) label?.remove();

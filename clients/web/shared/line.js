@@ -41,7 +41,7 @@ export function correctLine(line, { text, revision, words = [], by, speaker }, c
   drawLine(line);
 }
 
-/** Write the text of a line, or of any node that has only text, with the part between two offsets highlighted. */
+/** Write a line's text, or a plain node's, with the part between two offsets highlighted. */
 export function drawLine(line, from = 0, to = 0) {
   const { final = { text: line.textContent }, changes = [], translation } = sourceOf(line) ?? {};
   const spans = [...changes.map(changedSpan), ...doubtfulSpans(final)].sort((a, b) => a.from - b.from);

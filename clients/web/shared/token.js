@@ -50,7 +50,7 @@ export async function withToken(act) {
   }
 }
 
-/** Like `withToken`, for an `act` that may replace the token. What is refused meanwhile waits for the new one. */
+/** Like `withToken`, for an `act` that renews it. What is refused meanwhile waits for the new token. */
 export const renewingToken = (act) => withToken((token) => (renewal = act(token)));
 
 export function keepToken(token) {
