@@ -18,7 +18,8 @@ RULES = {
     "good-places": patch(f"{_SEGMENT}._SHORT_LOOKAHEAD", 0),
     "unsure-words": patch("captiond.streaming.word_reader._UNSURE", 0),
     "resting": patch(f"{_SEGMENT}._REST_AFTER", _NEVER),
-    "level": patch("captiond.models.wav2vec2.normaliser._QUIET_POWER", 0),
+    "quick-level": patch("captiond.models.wav2vec2.normaliser._LIVE_MEMORY_SAMPLES", 30 * 16_000),
+    "level-without-pauses": patch("captiond.models.wav2vec2.normaliser._QUIET_POWER", 0),
     # Whisper
     "frozen-frames": patch.dict(
         live._SCHEDULES, balanced=replace(live._SCHEDULES["balanced"], open_frames=1500)

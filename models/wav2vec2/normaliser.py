@@ -1,4 +1,4 @@
-"""wav2vec2 normalises over a whole clip. A stream has no whole, so this uses its last half minute."""
+"""wav2vec2 normalises over a whole clip. A stream has no whole, so this uses its last few seconds."""
 
 from collections import deque
 
@@ -10,7 +10,8 @@ from captiond.decoder.types import Floats
 from captiond.models.types import SAMPLE_RATE
 from captiond.models.wav2vec2.config import Config
 
-_MEMORY_SAMPLES = 30 * SAMPLE_RATE
+# Live, a quiet voice is garbled for as long as a louder one is remembered. A file's long steps hear ahead.
+_LIVE_MEMORY_SAMPLES, _FILE_MEMORY_SAMPLES = 6 * SAMPLE_RATE, 30 * SAMPLE_RATE
 _PART_SAMPLES = SAMPLE_RATE // 6
 _QUIET_POWER = 0.05  # of the mean
 _MOST_QUIET = 0.25  # of the time that is not quiet
@@ -31,7 +32,8 @@ class _Moments:
             rows[1:] = some.T
             self._parts.append(np.einsum("in,jn->ij", rows, rows))  # BLAS would leave threads spinning.
         held = sum(part[0, 0] for part in self._parts)
-        while (held - self._parts[0][0, 0]) * self._stride >= _MEMORY_SAMPLES:
+        memory = _LIVE_MEMORY_SAMPLES if self._live else _FILE_MEMORY_SAMPLES
+        while (held - self._parts[0][0, 0]) * self._stride >= memory:
             held -= self._parts.popleft()[0, 0]
 
     def read(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -103,3 +103,10 @@ def test_pauses_hardly_change_the_level_at_which_a_live_model_hears_speech(lectu
         return [normaliser.normalise(part)[0] for part in np.split(audio, len(audio) // 4000)][-4].std()
 
     assert last_level(4) == pytest.approx(last_level(0), rel=0.15)
+
+
+def test_a_quiet_voice_after_a_loud_one_is_soon_at_its_own_level():
+    random, level = np.random.default_rng(0), RunningNormaliser(Config(), live=True)
+    for gain in [0.3] * 60 + [0.02] * 14:
+        heard, *_ = level.normalise(random.normal(0, gain, 8000).astype(np.float32))
+    assert heard.std() == pytest.approx(1, abs=0.1)
