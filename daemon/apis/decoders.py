@@ -18,12 +18,22 @@ class BareDecoder:
 
     def __init__(self, rate: float, channels: int = 1, encoding: Encoding = "s16le") -> None:
         self._pcm = PcmDecoder(rate, channels, encoding)
+        self._held = bytearray()
+
+    def hold(self, data: bytes, seconds: float) -> bool:
+        """Keep the data for the next `feed`, unless that would make more than so much audio."""
+        if fits := len(self._held) + len(data) < seconds * self._pcm.bytes_per_second:
+            self._held += data
+        return fits
 
     async def feed(self, data: bytes) -> AsyncIterator[Floats]:
+        data, self._held = bytes(self._held) + data, bytearray()
         for start in range(0, len(data), _PIECE_BYTES):
             yield self._pcm.feed(data[start : start + _PIECE_BYTES])
 
     async def flush(self, *, last: bool) -> AsyncIterator[Floats]:
+        async for samples in self.feed(b""):
+            yield samples
         yield self._pcm.flush()
 
     async def close(self) -> None:
@@ -35,6 +45,9 @@ class ContainerDecoder:
 
     def __init__(self) -> None:
         self._pump: Pump[Floats] | None = None
+
+    def hold(self, data: bytes, seconds: float) -> bool:
+        return False
 
     async def feed(self, data: bytes) -> AsyncIterator[Floats]:
         self._pump = self._pump or Pump("decode", _decode)

@@ -97,14 +97,16 @@ class _Exchange:
             # Older clients end with an empty message.
             control = msgspec.json.decode(message, type=_Control) if message else _Control("CloseStream")
         except (ValueError, RecursionError) as error:
-            session.then(partial(self._send_error, "SchemaError", f"That is not a control message: {error}"))
+            await session.then(
+                partial(self._send_error, "SchemaError", f"That is not a control message: {error}")
+            )
             return
         if control.type == "Finalize":
             await session.flush(partial(self._send_flushed, from_finalize=True))
         elif control.type == "CloseStream":
             await session.flush(self._send_last, last=True)
         elif control.type == "Configure":
-            session.then(partial(self._configure, control.keyterms))
+            await session.then(partial(self._configure, control.keyterms))
 
     async def tell(self, finals: Sequence[Final]) -> None:
         session = self._session

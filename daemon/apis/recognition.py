@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
+import time
 import traceback
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -34,6 +35,7 @@ _MOST_LANES = 4
 # A room with this much audio waiting is about to lower its accuracy.
 _BEHIND_S = 1.0
 _LOOK_AGAIN_S = 0.05
+_WARN_EVERY_S = 60.0
 _HUNG_S = 300.0
 _RETRY = {"Retry-After": "5"}
 
@@ -50,6 +52,7 @@ class Recognition:
         self._glossary: Sequence[Term] = ()
         self._mixers: WeakValueDictionary[Room, RoomMixer] = WeakValueDictionary()
         self._sockets = self._uploads = self._upload_bytes = 0
+        self._warn_after = 0.0
         spare_cores = (os.cpu_count() or 1) - len(settings().rooms)
         self._live_lanes = asyncio.Semaphore(max(1, min(_MOST_LANES, spare_cores)))
         self._upload_lane = asyncio.Lock()
@@ -62,7 +65,7 @@ class Recognition:
         self.heard = Counter(
             "captiond_api_audio_seconds", "Audio that the speech APIs dealt with.", registry=registry
         )
-        self.dropped = Counter(
+        self._dropped = Counter(
             "captiond_api_dropped_audio_seconds", "Their live audio lost to overload.", registry=registry
         )
 
@@ -91,6 +94,12 @@ class Recognition:
     def terms_for(self, own: Sequence[Term]) -> Sequence[Term]:
         """Terms are only hints, so where the operator has ruled out beam search, they are not refused."""
         return () if self.settings.recognition.decoding == "greedy" else (*own, *self._glossary)
+
+    def count_dropped(self, seconds: float) -> None:
+        self._dropped.inc(seconds)
+        if time.monotonic() > self._warn_after:  # A meeting's sockets all fall behind together.
+            self._warn_after = time.monotonic() + _WARN_EVERY_S
+            log.warning("The speech APIs cannot keep up, and are skipping live audio. Try a smaller model.")
 
     def mixer_of(self, room: Room) -> RoomMixer:
         return self._mixers.setdefault(room, RoomMixer(room.intake))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -26,7 +25,6 @@ from captiond.decoder.types import Floats
 from captiond.protocol import Final
 from captiond.streaming.gated_stream import GatedStream
 
-log = logging.getLogger("captiond")
 T = TypeVar("T")
 
 _MOST_ACTIONS = 5000
@@ -34,8 +32,9 @@ _MOST_ACTIONS = 5000
 _UNUSED_S = 60.0
 # A client that has sent nothing for this long has been muted, so its caption gets no more words.
 _STALL_S = 2.0
-# Reading a silent socket's small messages one by one would cost more than all else that is done for it.
-_GATHER_S = 0.25
+# A silent socket's audio is dealt with in pieces of this length, since each piece has a fixed cost.
+_GATHER_S = 0.3
+_ROOM_GATHER_S = 0.1  # The mix waits for every socket.
 _HURRY_ABOVE_S, _HURRY_UNTIL_S = 2.0, 0.5
 _MOST_REASON_BYTES = 123
 
@@ -84,7 +83,7 @@ class Session:
         self._has_work, self._has_room = asyncio.Event(), asyncio.Event()
         self._worker: Worker | None = None
         self._mixer: RoomMixer | None = None
-        self._finishing = self._unflushed = self._hurried = False
+        self._finishing = self._unflushed = self._hurried = self._idle = False
 
     @property
     def partial(self) -> str:
@@ -119,7 +118,8 @@ class Session:
             await self._release()
 
     async def hear(self, data: bytes) -> None:
-        await self._queue(self._decoder.feed(data))
+        if self._gated.is_open or not self._decoder.hold(data, _ROOM_GATHER_S if self._room else _GATHER_S):
+            await self._queue(self._decoder.feed(data))
 
     async def set_decoder(self, decoder: Decoder) -> None:
         await self._queue(self._decoder.flush(last=True))
@@ -140,9 +140,13 @@ class Session:
 
         await self._queue(self._decoder.flush(last=last))
         self._finishing = last
-        self.then(end_caption)
+        await self.then(end_caption)
 
-    def then(self, action: Callable[[], Awaitable[None]]) -> None:
+    async def then(self, action: Callable[[], Awaitable[None]]) -> None:
+        """Take this action once all that was asked before it is done."""
+        if self._lock_step and self._idle and not self._backlog:
+            await action()
+            return
         self._actions.append(action)
         self._backlog.put(Barrier(self._has_room.set))
         self._has_work.set()
@@ -210,7 +214,9 @@ class Session:
     async def _wait_for_work(self) -> None:
         self._has_work.clear()
         if self._lock_step or not (self._unflushed and self._gated.is_open):
+            self._idle = True
             await self._has_work.wait()
+            self._idle = False
             return
         with suppress(TimeoutError):
             await asyncio.wait_for(self._has_work.wait(), _STALL_S)
@@ -232,8 +238,7 @@ class Session:
 
     async def _skip(self, samples: int) -> list[Final]:
         if samples:
-            log.warning("A speech API's socket fell behind, and %.1f s were not captioned.", samples / RATE)
-            self._recognition.dropped.inc(samples / RATE)
+            self._recognition.count_dropped(samples / RATE)
         elif not self._unflushed:
             return []
         self._unflushed = False

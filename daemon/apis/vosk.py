@@ -65,7 +65,7 @@ class _Exchange:
             terms=terms_of(query.getlist("keyterm")),
             lock_step=self._lock_step,
         )
-        self._configured = False
+        self._confirms = query.get("replies") == "all"
         self._with_words = True
         self._unsent: deque[Final] = deque()
         self._shown = ""
@@ -79,7 +79,7 @@ class _Exchange:
         if isinstance(message, bytes):
             await session.hear(message)
             if self._lock_step:
-                session.then(self._reply)
+                await session.then(self._reply)
             return
         try:
             control = msgspec.json.decode(message, type=_Control, strict=False)
@@ -108,11 +108,11 @@ class _Exchange:
         if config.phrase_list is not None:
             session.set_terms(terms_of(phrase for phrase in config.phrase_list if phrase != "[unk]"))
         if config.language:
-            await session.flush(partial(self._set_language, config.language, confirm=self._configured))
-        self._configured = True
+            await session.flush(partial(self._set_language, config.language, confirm=self._confirms))
+        self._confirms = True
 
     async def _set_language(self, language: str, finals: Sequence[Final], *, confirm: bool) -> None:
-        """Nextcloud waits for an answer to any `config` but the first."""
+        """Nextcloud waits for an answer to a later `config`; from version 3, to the first one too."""
         await self.tell(finals)
         try:
             self._session.set_language(language)

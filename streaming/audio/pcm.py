@@ -30,6 +30,7 @@ class PcmDecoder:
         if not 1 <= channels <= _MOST_CHANNELS:
             raise UsageError(f"there must be 1 to {_MOST_CHANNELS} channels")
         self._rate, self._channels, self._encoding = rate, channels, encoding
+        self.bytes_per_second = rate * channels * _SAMPLE_BYTES[encoding]
         self._conditioner: Conditioner | None = None
         self._rest = b""
 

@@ -58,6 +58,15 @@ def test_a_restless_room_is_soon_ignored_but_not_a_voice_in_it():
     assert recognised_s < 25
 
 
+def test_audio_that_is_skipped_still_counts_on_the_clock():
+    gated, sentence = GatedStream(Counting()), tiny.samples_of(tiny.SENTENCE)
+    gated.offer(sentence)
+    (first,) = gated.flush(skipped=7 * RATE)
+    gated.offer(sentence)
+    (second,) = gated.flush()
+    assert second.start - first.start == pytest.approx(len(sentence) / RATE + 7, abs=0.1)
+
+
 @settings(max_examples=3)
 @given(st.lists(st.integers(0, 14 * RATE), min_size=20, max_size=200))
 def test_any_split_gives_the_same_finals(cuts):

@@ -53,13 +53,16 @@ async def test_bigbluebutton(daemon):
     assert list({reply["time_begin"]: reply.get("text") for reply in fork.seen}.values()) == SAID
 
 
-async def test_nextcloud_talk(daemon):
+@pytest.mark.parametrize("version", [2, 3])
+async def test_nextcloud_talk(daemon, version):
     async def switch(language):
         await talk.socket.send(json.dumps({"config": {"language": language}}))
         return await talk.next()
 
-    async with daemon.socket(VOSK) as talk:
+    async with daemon.socket(f"{VOSK}&replies=all" if version == 3 else VOSK) as talk:
         await talk.socket.send(json.dumps({"config": {"sample_rate": 48000, "language": "en"}}))
+        if version == 3:
+            assert await talk.next() == {"success": True}
         for number, message in enumerate(messages(speech(), 48_000, 0.4)):
             if number == 8:  # between the sentences
                 assert await switch("ar_TN") == {"success": False}
