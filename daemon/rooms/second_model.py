@@ -35,8 +35,13 @@ _READING_PATIENCE_S = 60.0
 _FIRST_RETRY_S, _LAST_RETRY_S = 5.0, 600.0
 _EXIT_PATIENCE_S = 0.5
 _PROGRESS_EVERY_S = 30.0
+_DIED = "its process was stopped, perhaps for lack of memory"
 
 State = Literal["off", "loading", "working", "failed"]
+
+
+class ProcessError(CaptiondError):
+    """The model's process hung or died, as its `problem` says."""
 
 
 def is_wanted(options: RecognitionOptions, live_model: str) -> bool:
@@ -77,17 +82,18 @@ class SecondModel:
         """Cancelling this ends the process, and with it the audio that it was given.
 
         Raises:
-            CaptiondError: The model refused, failed or hung.
+            CaptiondError: The model refused or failed.
+            ProcessError: It hung or died.
         """
         try:
             async with asyncio.timeout(_READING_PATIENCE_S):
                 reading: Reading = await self._ask(request)
         except TimeoutError:
             self._fail("its model hung, or has too little of the processor")
-            raise CaptiondError from None
+            raise ProcessError from None
         except (EOFError, OSError):
-            self._fail("its process was stopped, perhaps for lack of memory")
-            raise CaptiondError from None
+            self._fail(_DIED)
+            raise ProcessError from None
         except asyncio.CancelledError:
             self.state = "loading"
             self._kill()
@@ -104,7 +110,7 @@ class SecondModel:
             except CaptiondError as error:
                 self._fail(str(error))
             except (EOFError, OSError):
-                self._fail("its process was stopped, perhaps for lack of memory")
+                self._fail(_DIED)
             finally:
                 await self._reap()
             if self.state == "failed":
@@ -134,7 +140,6 @@ class SecondModel:
         if stdin.is_closing():
             raise EOFError
         stdin.write(framed(message))
-        del message
         (length,) = LENGTH.unpack(await stdout.readexactly(LENGTH.size))
         answer = pickle.loads(await stdout.readexactly(length))
         if isinstance(answer, CaptiondError):

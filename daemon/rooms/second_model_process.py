@@ -26,6 +26,11 @@ def framed(message: object) -> bytes:
     return LENGTH.pack(len(data)) + data
 
 
+def describe_fault(error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {place.filename}:{place.lineno}"
+
+
 def main() -> None:
     _give_way()
     messages: SimpleQueue[Any] = SimpleQueue()
@@ -77,8 +82,7 @@ def _answer(pipe: BinaryIO, work: Callable[[Any], object], message: object) -> N
     except CaptiondError as error:
         answer = CaptiondError(str(error))
     except Exception as error:  # noqa: BLE001 - The daemon logs it. Its message may quote what was said.
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        answer = CaptiondError(f"the model raised {type(error).__name__} at {place.filename}:{place.lineno}")
+        answer = CaptiondError(f"the model raised {describe_fault(error)}")
     pipe.write(framed(answer))
     pipe.flush()
 

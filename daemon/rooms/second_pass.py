@@ -15,9 +15,11 @@ from captiond.daemon.audio.backlog import RATE
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.metrics import RoomMetrics
 from captiond.daemon.rooms.classes import Glossaries
-from captiond.daemon.rooms.second_model import SecondModel, State
+from captiond.daemon.rooms.second_model import ProcessError, SecondModel, State
+from captiond.daemon.rooms.second_model_process import describe_fault
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.decoder.types import Floats
+from captiond.errors import CaptiondError
 from captiond.protocol import Final, Lecture
 from captiond.streaming.audio.ring import AudioRing
 from captiond.streaming.second_pass.drafts import Drafts
@@ -114,14 +116,23 @@ class SecondPass:
 
     async def run(self) -> None:
         while not self._off:
-            self._skip(self._drafts.give_up(self._lecture_s(self._audio.start) - _EARLY_S))
-            if not self._due():
+            try:
+                await self._step()
+            except Exception as error:  # noqa: BLE001 - Its message may quote what was said.
+                log.error("Room %s: the second pass raised %s.", self._feed.room, describe_fault(error))
+                self._metrics.second_pass_failures.inc()
+                self.forget()
                 await asyncio.sleep(_TICK_S)
-                continue
-            async with self._model.turn:
-                if stretch := self._due():
-                    await self._attend(stretch)
         self.forget()
+
+    async def _step(self) -> None:
+        self._skip(self._drafts.give_up(self._lecture_s(self._audio.start) - _EARLY_S))
+        if not self._due():
+            await asyncio.sleep(_TICK_S)
+            return
+        async with self._model.turn:
+            if stretch := self._due():
+                await self._attend(stretch)
 
     @property
     def _off(self) -> bool:
@@ -169,27 +180,26 @@ class SecondPass:
             job.cancel()
         if job.cancelled():
             return
-        error = job.exception()
-        warning = f"The second pass skips this room's captions: {error}." if error and str(error) else ""
-        if warning and warning != self._refusal:
-            log.warning("Room %s: %s", self._feed.room, warning)
-        self._refusal = warning
-        if error:
+        try:
+            job.result()
+            self._refusal = ""
+        except CaptiondError as error:
             self._metrics.second_pass_failures.inc()
+            warning = f"The second pass skips this room's captions: {error}."
+            if not isinstance(error, ProcessError) and warning != self._refusal:
+                log.warning("Room %s: %s", self._feed.room, warning)
+                self._refusal = warning
         self._skip(self._drafts.finish(stretch.seqs))
 
     async def _correct(self, stretch: Stretch) -> None:
         drafts, lecture, origin = self._drafts, self._lecture, round(self._transcript.origin_s * RATE)
         start = max(origin + round(stretch.start * RATE), self._audio.start)
         samples = self._audio.read(start, origin + round(stretch.end * RATE))
-        terms = tuple(self._glossaries.terms)
+        language, terms = stretch.language or self._model.language, tuple(self._glossaries.terms)
         reading = await self._model.read(
-            Request(
-                start - origin, samples, stretch.language or self._model.language, terms, self._dereverberator
-            )
+            Request(start - origin, samples, language, terms, self._dereverberator)
         )
         self._dereverberator = reading.dereverberator
-        del samples
 
         def reword(locked: set[int]) -> list[Final]:
             partial = self._feed.partial.text if self._feed.partial else ""
