@@ -117,7 +117,12 @@ class Room:
         )
         self._glossaries.changed = self.captioner.wake
         self.second_pass = SecondPass(
-            shared.second_model, self.feed, self.transcript, self._glossaries, self._metrics
+            shared.second_model,
+            self.feed,
+            self.transcript,
+            self._glossaries,
+            self._metrics,
+            self.captioner.overlapped,
         )
         self.captioner.post_processors.insert(0, self.second_pass)  # The others follow its corrections.
         self.translator = LiveTranslator(

@@ -6,6 +6,7 @@ import asyncio
 import logging
 import math
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -52,7 +53,7 @@ class Summary(Struct, frozen=True):
 
 
 class SecondPass:
-    """A `PostProcessor`."""
+    """A `PostProcessor`. `overlapped` tells whether two microphones heard speech between two samples."""
 
     def __init__(
         self,
@@ -61,10 +62,11 @@ class SecondPass:
         transcript: Transcript,
         glossaries: Glossaries,
         metrics: RoomMetrics,
+        overlapped: Callable[[int, int], bool],
     ) -> None:
         self._refusal = ""
         self._model, self._feed, self._transcript = model, feed, transcript
-        self._glossaries, self._metrics = glossaries, metrics
+        self._glossaries, self._metrics, self._overlapped = glossaries, metrics, overlapped
         self._audio = AudioRing(_KEPT_AUDIO_S * RATE)
         self._heard_at = 0.0
         self._drafts = Drafts()
@@ -202,6 +204,12 @@ class SecondPass:
         self._dereverberator = reading.dereverberator
 
         def reword(locked: set[int]) -> list[Final]:
+            # The model heard those voices mixed, where the live one had each alone.
+            locked |= {
+                final.seq
+                for final in drafts.waiting
+                if self._overlapped(origin + round(final.start * RATE), origin + round(final.end * RATE))
+            }
             partial = self._feed.partial.text if self._feed.partial else ""
             corrected = drafts.correct(stretch, reading.words, partial, locked=locked)
             self._metrics.second_pass_corrections.inc(len(corrected))

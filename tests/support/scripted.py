@@ -16,6 +16,8 @@ import numpy as np
 
 from captiond.errors import ModelError, UsageError
 from captiond.protocol import Final, Partial, Word
+from captiond.streaming.second_pass.messages import Reading
+from captiond.streaming.text.words import TimedWord
 
 RATE = 16_000
 FRAME = 320
@@ -165,9 +167,6 @@ class SecondModel:
         return "larger", "larger, scripted"
 
     def read(self, request):
-        from captiond.streaming.second_pass.messages import Reading
-        from captiond.streaming.text.words import TimedWord
-
         stream = Stream(request.terms, request.language)
         finals = [
             event for event in stream.feed(request.samples) + stream.finish() if isinstance(event, Final)
@@ -232,7 +231,7 @@ if __name__ == "__main__" and sys.argv[1:] == ["second-model"]:
 elif __name__ == "__main__":
     from captiond.cli import main
     from captiond.daemon.audio.sources import pipe
-    from captiond.daemon.rooms import second_model
+    from captiond.daemon.rooms import second_model, second_pass
     from captiond.daemon.storage.store import Store
 
     # On a busy machine, the time between two writes must not pass for a stall, which makes a gap.
@@ -244,7 +243,7 @@ elif __name__ == "__main__":
         time.time = wall_clock
     second_model._COMMAND = (sys.executable, "-P", __file__, "second-model")
     second_model._READING_PATIENCE_S = float(os.getenv("SCRIPTED_SECOND_PATIENCE_S", "600"))
-    second_model._FIRST_RETRY_S = 0.5
+    second_model._FIRST_RETRY_S, second_pass._STALLED_S = 0.5, pipe._STALL_SECONDS
     sys.modules["captiond.streaming.recogniser"] = sys.modules[__name__]
     if "SCRIPTED_REAL_TRANSLATION" not in os.environ:
         sys.modules["captiond.streaming.translation.translator"] = sys.modules[__name__]

@@ -10,6 +10,7 @@ import psutil
 
 from tests.support import tiny
 from tests.support.daemon import Daemon, until
+from tests.support.microphones import as_pcm, picked_up, turns
 from tests.support.mosquitto import Relay
 from tests.support.scripted import silence
 
@@ -197,15 +198,14 @@ async def test_captions_wait_for_neither_a_loading_nor_a_frozen_nor_a_dead_model
 async def test_a_real_model_uses_the_rooms_glossary_and_a_missing_one_is_explained(tmp_path):
     pcm = (tiny.samples_of(tiny.HOMOPHONE) * 32767).astype("<i2").tobytes()
     async with (
-        Daemon(tmp_path, "--second-pass", tiny.TDT, model=tiny.RNNT) as daemon,
+        Daemon(tmp_path, "--second-pass", tiny.TDT, "--decoding", "greedy", model=tiny.RNNT) as daemon,
         daemon.viewer() as viewer,
         daemon.console() as console,
     ):
-        # The live model has finished by the time that the term is added; the second has not begun.
-        await daemon.send(pcm + silence(1.5))
-        await viewer.next("final", text="We wave the second law.")
-        await console.command("add-term", term="waive")
+        await console.command("add-term", term="waive")  # The live model's greedy search cannot use it.
+        await daemon.send(pcm)
         daemon.end_input()
+        await viewer.next("final", text="We wave the second law.")
         await viewer.next("correction", text="We waive the second law.", by="model")
 
     async with (
@@ -220,6 +220,16 @@ async def test_a_real_model_uses_the_rooms_glossary_and_a_missing_one_is_explain
             await viewer.next("status", state="ended")
         assert viewer.finals
         assert "Traceback" not in daemon.log
+
+
+async def test_what_two_people_said_at_once_is_not_spoilt_by_hearing_them_mixed(tmp_path):
+    flags = "--speaker", "1=Ada", "--speaker", "2=Ben", "--second-pass", tiny.TDT
+    async with Daemon(tmp_path, *flags, model=tiny.RNNT) as daemon, daemon.viewer() as viewer:
+        await daemon.send(as_pcm(picked_up(turns(4, gap_s=-1)[0])))
+        daemon.end_input()
+        await viewer.next("status", state="ended")
+        assert (await daemon.metrics())["captiond_second_pass_skipped_total"] == 0
+    assert viewer.finals and not [each for each in viewer.seen if each["type"] == "correction"]
 
 
 async def test_the_rooms_language_is_used_and_auto_adds_nothing_to_an_unknown_model(tmp_path):
