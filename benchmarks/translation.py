@@ -24,6 +24,8 @@ from running import RATE, Daemon
 from speech import WHISPER_BASE, add_speech_argument, as_pcm, joined, read_clips
 from websockets.asyncio.client import connect
 
+from captiond.streaming.translation.translator import Translators
+
 WARM_UP_S = 20
 
 
@@ -103,6 +105,7 @@ async def main():
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     samples = joined(read_clips(arguments.speech, arguments.set, arguments.seconds)).samples
     pcm = np.frombuffer(as_pcm(samples[: round(arguments.seconds * RATE)]), "<i2")
+    Translators(arguments.translation_model).load("en", arguments.into)  # It may need converting.
     without_mb = await plain_mb(arguments, pcm)
     one = await play(arguments, pcm, 1)
     one["model_mb"] = round(one["rss_mb"] - without_mb)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from captiond.daemon.courses.registry import Courses
 from captiond.daemon.courses.retention import expired
-from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient
+from captiond.daemon.outputs.mqtt.connection import Connection, Received, ReconnectingClient
 from captiond.daemon.outputs.mqtt.copying import FetchPart, Part, Progress, TranslateCopy, digest
 from captiond.daemon.outputs.mqtt.messages import Announcement
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
@@ -104,7 +104,8 @@ class LectureCopier:
             for task in self._copying.values():
                 task.cancel()
 
-    def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
+    def _receive(self, received: Received) -> None:
+        topic, payload, retained, _ = received
         room, _, kind = topic.removeprefix(f"{self._prefix}/").partition("/")
         if retained:  # It says nothing of whether the room is there to be asked.
             return

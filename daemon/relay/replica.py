@@ -63,8 +63,13 @@ class RoomReplica:
         lecture = self.feed.lecture.id if self.feed.lecture else None
         return self.announced is None or (self.covers(viewer.after) and viewer.lecture in (None, lecture))
 
-    def take(self, message: Message, now: float, *, retained: bool = False) -> None:
+    def take(
+        self, message: Message, now: float, *, retained: bool = False, lecture: str | None = None
+    ) -> None:
+        """`lecture` is the one that the room says a caption is of."""
         self._now = now
+        if lecture and self.feed.lecture and lecture != self.feed.lecture.id:
+            self._on_track = False  # We have missed its beginning, and it may be another course's.
         if not retained and not (isinstance(message, Status) and message.state == "offline"):
             if self._asking and now - self._heard_at > SILENCE_S:
                 self._waiting_since = now

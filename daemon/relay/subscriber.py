@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from captiond.daemon.feed.feed import Feed
-from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient, TopicDenied
+from captiond.daemon.outputs.mqtt.connection import Connection, Received, ReconnectingClient, TopicDenied
 from captiond.daemon.outputs.mqtt.messages import MAX_MESSAGE_BYTES, Announcement, History
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
 from captiond.daemon.outputs.mqtt.translating import TranslationPage
@@ -103,7 +103,8 @@ class RoomSubscriber(Mapping[str, Feed]):
         if self._connection:
             self._connection.send_and_forget(f"{self._prefix}/{room}/fetch", msgspec.json.encode(request))
 
-    def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
+    def _receive(self, received: Received) -> None:
+        topic, payload, retained, lecture = received
         room, _, kind = topic.removeprefix(f"{self._prefix}/").partition("/")
         if not payload:
             if kind == "room" and (gone := self.replicas.pop(room, None)):
@@ -111,7 +112,7 @@ class RoomSubscriber(Mapping[str, Feed]):
             return
         try:
             message = self._decode(kind, payload, retained)
-            self._replica(room).take(message, time.monotonic(), retained=retained)
+            self._replica(room).take(message, time.monotonic(), retained=retained, lecture=lecture)
         except (ValueError, RecursionError):
             self.ignored += 1
             if time.monotonic() - self._complained_at > _COMPLAIN_EVERY_S:

@@ -128,6 +128,7 @@ class Room:
         self.translator = LiveTranslator(
             shared.translation, self.feed, self.transcript, self._glossaries, shared.archive
         )
+        self.translator.overlapped = self.captioner.overlapped
         self.captioner.post_processors.append(self.translator)
         self.intake = Intake(self.captioner, MissingSource("The room is starting."), self._report)
         self.input = ""

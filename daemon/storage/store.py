@@ -82,8 +82,11 @@ class Store:
         # Translations come last, to be checked against the finals that come with them.
         rows = sorted(rows, key=lambda row: isinstance(row, TranslationRow))
         with self._db:
-            for lecture in {lecture for row in rows for lecture in self._save(row)}:
-                self._note_change(lecture, secrets.token_hex(6))
+            changes = {
+                (lecture, isinstance(row, TranslationRow)) for row in rows for lecture in self._save(row)
+            }
+            for lecture, translated in changes:
+                self._note_change(lecture, secrets.token_hex(6), reindex=not translated)
 
     def delete(self, lectures: Collection[str]) -> None:
         """Leave nothing of these lectures in the database, its journal or its backups."""
@@ -287,14 +290,15 @@ class Store:
             (lecture, value),
         )
 
-    def _note_change(self, identity: str, stamp: str) -> None:
+    def _note_change(self, identity: str, stamp: str, *, reindex: bool = True) -> None:
         """Until it has ended, a lecture has no stamp and no text to search: each final would change them."""
         row = self.lecture(identity)
         if row is None:  # It was deleted while it was being corrected.
             _erase(self._db, [identity])
         elif row.lecture.course and row.lecture.ended:
             self._set(identity, "stamp", stamp)
-            search.index(self._db, identity)
+            if reindex:
+                search.index(self._db, identity)
 
 
 def _open_for_writing(path: Path) -> sqlite3.Connection:

@@ -104,6 +104,7 @@ class Subscriber:
                     with suppress(ValueError):
                         body = json.loads(message.payload)
                     about = {"payload": message.payload, "qos": message.qos, "retained": message.retain}
+                    about["properties"] = dict(getattr(message.properties, "UserProperty", ()))
                     self.seen.append(SimpleNamespace(topic=message.topic.value, body=body, **about))
                     if message.topic.matches(topic) and fields.items() <= body.items():
                         return self.seen[-1]

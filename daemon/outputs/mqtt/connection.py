@@ -9,7 +9,7 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import aiomqtt
 from paho.mqtt.client import MQTTMessage
@@ -35,8 +35,18 @@ _FIRST_RETRY_S, _LAST_RETRY_S = 0.2, 2.0
 _MESSAGES_A_TURN = 200
 _BAD_LOGIN = ("Bad user name or password", "Not authorized")
 
-# Takes the topic, the payload, and whether it is an old, retained message. It must not block.
-Receiver = Callable[[str, bytes, bool], None]
+
+class Received(NamedTuple):
+    """A `retained` message is an old one. `lecture` is the id that its sender gave it, if any."""
+
+    topic: str
+    payload: bytes
+    retained: bool
+    lecture: str | None
+
+
+# It must not block.
+Receiver = Callable[[Received], None]
 
 
 class TopicDenied(aiomqtt.MqttError):
@@ -101,11 +111,16 @@ class Connection:
         await asyncio.wait([self._session])
         raise ConnectionResetError(0, "the connection was lost")
 
-    async def send(self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False) -> None:
+    async def send(
+        self, topic: str, payload: bytes, *, qos: int = 1, retain: bool = False, lecture: str | None = None
+    ) -> None:
         """Return once the broker has the message. One call at a time; it may raise `TopicDenied`."""
         self._refusal = None
+        properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
+        if lecture:
+            properties.UserProperty = ("lecture", lecture)
         async with asyncio.timeout(_PATIENCE_S):  # aiomqtt's own can swallow a cancellation on Python 3.11.
-            await self._mqtt.publish(topic, payload, qos, retain, timeout=math.inf)
+            await self._mqtt.publish(topic, payload, qos, retain, properties, timeout=math.inf)
         if self._refusal:
             raise TopicDenied(f"it refuses {topic} ({self._refusal}). Check its access rules")
 
@@ -144,7 +159,8 @@ class Connection:
     def _deliver(self, _client: Any, _userdata: Any, message: MQTTMessage) -> None:
         self._received += 1
         if self._receive:
-            self._receive(message.topic, bytes(message.payload), bool(message.retain))
+            lecture = dict(getattr(message.properties, "UserProperty", ())).get("lecture")
+            self._receive(Received(message.topic, bytes(message.payload), bool(message.retain), lecture))
         if not self._reading:
             self._reading = True
             self._loop.call_soon(self._read_on)

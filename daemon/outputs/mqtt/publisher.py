@@ -14,7 +14,7 @@ from captiond.daemon import commands
 from captiond.daemon.feed.feedback import CannotFollow
 from captiond.daemon.outputs.mqtt import home_assistant
 from captiond.daemon.outputs.mqtt.backfill import Backfill
-from captiond.daemon.outputs.mqtt.connection import Connection, ReconnectingClient, TopicDenied
+from captiond.daemon.outputs.mqtt.connection import Connection, Received, ReconnectingClient, TopicDenied
 from captiond.daemon.outputs.mqtt.copying import CopySource, FetchPart, TranslateCopy
 from captiond.daemon.outputs.mqtt.messages import ANNOUNCE_EVERY_S, Fetch
 from captiond.daemon.outputs.mqtt.settings import Broker, MqttSettings
@@ -227,6 +227,9 @@ class MqttPublisher:
             encode(event),
             qos=0 if isinstance(event, Partial) else 1,
             retain=isinstance(event, Status),
+            lecture=self._sent_lecture.id
+            if self._sent_lecture and isinstance(event, Partial | Final)
+            else None,
         )
         if isinstance(event, Final):
             self._memory.published = self._sent = event.seq
@@ -259,7 +262,8 @@ class MqttPublisher:
             self._refusals[kind] = f"The MQTT broker is reached, but {refusal}."
             log.warning("Room %s: %s", self._feed.room, self._refusals[kind])
 
-    def _receive(self, topic: str, payload: bytes, retained: bool) -> None:
+    def _receive(self, received: Received) -> None:
+        topic, payload, retained, _ = received
         # A retained "resume" would undo a pause at every reconnection.
         if retained or not 0 < len(payload) <= _MAX_REQUEST_BYTES:
             return

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from enum import IntEnum
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 _QUIET_S, _LONGEST_WAIT_S = 0.9, 7.0
 # For the speech model's translation: how much audio is kept, and how many sentences may wait with theirs.
 _AUDIO_S, _MAX_CLIPS = 60, 100
-_MARGIN_S = 0.2
+_MARGIN_SAMPLES = RATE // 5
 
 
 class Priority(IntEnum):
@@ -70,6 +70,8 @@ class LiveTranslator:
         store: AsyncStore,
     ) -> None:
         self.feed, self.glossaries = feed, glossaries
+        # Tells whether two microphones had speech at once between these samples.
+        self.overlapped: Callable[[int, int], bool] = lambda _start, _end: False
         self._service, self._transcript, self._store = service, transcript, store
         self._lecture = ""
         self._builder = SentenceBuilder()
@@ -159,6 +161,8 @@ class LiveTranslator:
                 if self._add(self._builder.feed(event)) or not was_open:
                     self._close_by = asyncio.get_running_loop().time() + _LONGEST_WAIT_S
                 self._plan_closing()
+            case Partial(turn=True):
+                self._close_sentence()
             case Partial():
                 self._plan_closing()
             case Status():
@@ -329,9 +333,6 @@ class LiveTranslator:
         start, end = (
             round((self._transcript.origin_s + at) * RATE) for at in (finals[0].start, finals[-1].end)
         )
-        margin = round(_MARGIN_S * RATE)
-        return (
-            self._audio.read(start - margin, end + margin)
-            if self._audio.start <= start < self._audio.end
-            else None
-        )
+        if not self._audio.start <= start < self._audio.end or self.overlapped(start, end):
+            return None
+        return self._audio.read(start - _MARGIN_SAMPLES, end + _MARGIN_SAMPLES)

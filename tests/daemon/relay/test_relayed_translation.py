@@ -16,6 +16,7 @@ async def test_a_relays_readers_have_the_room_translate_live_and_afterwards(tmp_
     ):
         physics = (await until(lambda: courses_of(relay)))["physics"]
         first = await give_lecture(console, "physics", "First", "One.")
+        assert (await seen.next("captiond/main/final")).properties == {"lecture": first}
         await seen.next("captiond/main/translation/fr", text="fr: ONE.")
         await give_lecture(console, "physics", "Second", "Two.", end=False)
         await seen.next("captiond/main/translation/fr", text="fr: TWO.")

@@ -209,3 +209,13 @@ async def test_a_viewer_who_is_a_lecture_ahead_is_not_served_the_last_one_again(
     assert not campus.replica.is_level_with(viewer)
     await campus.settle()
     assert campus.replica.is_level_with(viewer)
+
+
+async def test_the_next_class_is_not_shown_as_part_of_one_whose_end_was_lost():
+    campus, replica = await in_class()
+    for action in ("lecture", "lose", "say"):
+        await campus.act(action)
+    replica.take(campus.down.popleft(), campus.now, lecture=campus.feed.lecture.id)
+    assert (replica.feed.lecture.course, replica.feed.last_seq) == ("physics", 1)
+    await campus.settle()
+    assert (replica.feed.lecture, replica.feed.replay(0)) == (campus.feed.lecture, campus.feed.replay(0))

@@ -1,9 +1,17 @@
 """Translation in the real daemon, with the scripted models."""
 
 import re
+from contextlib import suppress
 
 import pytest
+from starlette.exceptions import HTTPException
 
+from captiond.daemon.feed.feed import Feed
+from captiond.daemon.metrics import Metrics
+from captiond.daemon.rooms.translation import target
+from captiond.daemon.web import languages
+from captiond.errors import CaptiondError
+from captiond.protocol import Final
 from tests.support import scripted
 from tests.support.courses import courses_of, give_lecture
 from tests.support.daemon import Daemon, seed_lecture, until
@@ -177,3 +185,49 @@ async def test_a_real_model(tmp_path):
     ):
         await console.command("note", text="The house is wonderful.")
         assert (await reader.next("translation"))["text"] == "Das Haus ist wunderbar."
+
+
+async def test_a_second_pass_brings_a_new_revision_before_the_end(tmp_path):
+    async with (
+        Daemon(tmp_path, "--translate", "de", "--second-pass", "larger") as daemon,
+        daemon.viewer(language="de") as reader,
+        daemon.console() as console,
+    ):
+        while (console.state["second_pass"] or {}).get("state") != "working":
+            await console.next("console")
+        await daemon.say("one two")
+        await reader.next("translation", revision=0)
+        daemon.end_input()
+        await reader.next("status", state="ended")
+        events = [(one["type"], one["revision"]) for one in reader.seen if "revision" in one]
+        assert events[-2:] == [("correction", 1), ("translation", 1)]
+
+
+async def test_a_sound_needs_no_model_and_a_hung_model_fails_at_once_until_it_returns(tmp_path, monkeypatch):
+    (hold := tmp_path / "hold").touch()
+    monkeypatch.setenv("SCRIPTED_TRANSLATION_HOLD", str(hold))
+    german = target.TargetLanguage("de", scripted.Translators(), None, Metrics().translating.labels("de"))
+
+    async def translate(text, **fields):
+        with suppress(CaptiondError):
+            return await german.translate([Final(1, text, 0.0, 1.0, 1.0, (), **fields)], (), ["Ada"])
+
+    with monkeypatch.context() as impatient:
+        impatient.setattr(target, "_HUNG_S", 0.01)
+        assert await translate("eight") is None
+    assert await translate("one") is None and "has hung" in german.fault
+    assert await translate("[music]", kind="sound", sound="music") == "[Musik]"
+    hold.unlink()
+    assert await until(lambda: translate("ask Ada")) == "de: ASK Ada" and not german.fault
+
+
+async def test_a_download_that_takes_long_is_told_to_try_again_and_the_work_goes_on(monkeypatch):
+    monkeypatch.setattr(languages, "PATIENCE_S", 0.01)
+    held = Feed("main").translations
+    held.waiting = lambda _: 1200
+    with pytest.raises(HTTPException, match="1,200 sentences") as refusal:
+        await languages.until_translated(lambda: held.catch_up("de"))
+    assert refusal.value.status_code == 503 and "Retry-After" in refusal.value.headers
+    assert held.is_read("de", backlog=True)
+    held.waiting = lambda _: 0
+    await until(lambda: not held.is_read("de"))
