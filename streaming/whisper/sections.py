@@ -11,7 +11,7 @@ from captiond.streaming.whisper.dereverberation import Dereverberator
 from captiond.streaming.whisper.window import hear
 
 # A section ends at the first pause after the shorter length. The others may wait for the first.
-_FIRST, _SHORTEST, _LONGEST = sample_count(14), sample_count(42), sample_count(72)
+_FIRST, _SHORTEST, _LONGEST = sample_count(16), sample_count(42), sample_count(72)
 _PAUSE = sample_count(0.25)
 # So much is heard on either side of a section's own audio, so that its edges do not show in the text.
 _BEFORE, _AFTER = sample_count(2.5), sample_count(1.5)
