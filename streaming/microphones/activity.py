@@ -88,19 +88,7 @@ class Activity:
         self._earlier_peaks.append(self._peaks)
         self._echoes = np.maximum(np.max(self._earlier_peaks, axis=0), _ECHO_DECAY * self._echoes)
 
-        balance = self._bleed.balance_db(noise)
-        self.bleed_db = self._bleed.level_db(balance)
-        louder = self._favouring_holder(balance)
-        tests = np.array(
-            [
-                self._exceeds(louder, _CLEAR_SHARE),
-                self._exceeds(
-                    np.minimum(louder, self._bleed.most_db(balance) + _ABOVE_BLEED_DB), _CLEAR_SHARE
-                ),
-                self._exceeds(np.minimum(balance, self.bleed_db + _ABOVE_BLEED_DB), _GOING_ON_SHARE),
-            ]
-        )
-        (loudest, clear, goes_on), self._passed = tests & self._passed, tests
+        loudest, clear, goes_on = self._compare(self._bleed.balance_db(noise))
         self._since_loudest = np.where(loudest, 0, self._since_loudest + 1)
         self._since_clear = np.where(clear, 0, self._since_clear + 1)
         # A voice that was clear a moment ago may go on beneath a louder one.
@@ -121,6 +109,19 @@ class Activity:
     def learn(self, voice: int, *, speech: bool) -> None:
         """Take note of the sound that is `alone`."""
         self._bleed.learn(voice, self._peaks, self._noise, speech=speech)
+
+    def _compare(self, balance: Floats) -> Flags:
+        """Three tests, each easier than the one before, that must be passed twice in a row.
+
+        A microphone is the loudest; it has clearly more than bleed; a good part of it is more than bleed.
+        """
+        self.bleed_db = self._bleed.level_db(balance)
+        loudest = self._favouring_holder(balance)
+        clear = np.minimum(loudest, self._bleed.most_db(balance) + _ABOVE_BLEED_DB)
+        goes_on = np.minimum(balance, self.bleed_db + _ABOVE_BLEED_DB)
+        tests = (loudest, _CLEAR_SHARE), (clear, _CLEAR_SHARE), (goes_on, _GOING_ON_SHARE)
+        before, self._passed = self._passed, np.array([self._exceeds(*test) for test in tests])
+        return before & self._passed
 
     def _favouring_holder(self, balance: Floats) -> Floats:
         favour = np.zeros(len(balance), np.float32)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from captiond.errors import AudioError
 from captiond.protocol import Final, Partial
+from captiond.streaming.annotation import Annotator
 from captiond.streaming.microphones.bleed import Bleed
 from captiond.streaming.microphones.captions import CaptionQueue
 from captiond.streaming.microphones.gate import BleedGate
@@ -21,6 +22,7 @@ from captiond.streaming.stream import RoomStream
 from tests.support import tiny
 from tests.support.microphones import NAMES, RATE, picked_up, turns
 from tests.support.streams import finals, heard
+from tests.support.voices import tune
 
 ADA, BEN = BOTH = [Microphone(name) for name in NAMES]
 
@@ -148,6 +150,19 @@ def test_a_recording_names_even_a_first_speaker_who_is_louder_in_the_other_micro
     voices, said = turns(4)
     audio = picked_up(voices, gain_db=18, hiss_db=-18) / 4
     assert spoken(transcribe_microphones(recogniser.setup(), [audio], BOTH)) == said
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_music_that_every_microphone_hears_is_captioned_once(recogniser, live):
+    voices, said = turns(2)
+    music = np.outer(tune(6), [1, 0.8])
+    audio = picked_up(np.concatenate([voices, music, voices]))
+    stream = MicrophoneStream(recogniser.stream, BOTH)
+    stream.set_annotator(Annotator(sounds=True))
+    recording = transcribe_microphones(recogniser.setup(), [audio], BOTH, sounds=True)
+    captions = spoken(stream.feed(audio) + stream.skip(0) if live else recording)
+    assert [speaker for speaker, _ in captions] == [*NAMES, None, *NAMES]
+    assert captions[:3] == [*said, (None, "[music]")]
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from(["word", "guess", "end"])), max_size=40))
