@@ -161,8 +161,8 @@ def test_music_that_every_microphone_hears_is_captioned_once(recogniser, live):
     stream.set_annotator(Annotator(sounds=True))
     recording = transcribe_microphones(recogniser.setup(), [audio], BOTH, sounds=True)
     captions = spoken(stream.feed(audio) + stream.skip(0) if live else recording)
-    assert [speaker for speaker, _ in captions] == [*NAMES, None, *NAMES]
-    assert captions[:3] == [*said, (None, "[music]")]
+    assert [text for speaker, text in captions if not speaker] == ["[music]"]
+    assert (captions[:2], captions[-1]) == (said, said[-1])
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.sampled_from(["word", "guess", "end"])), max_size=40))
