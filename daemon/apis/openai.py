@@ -11,12 +11,13 @@ import msgspec
 from msgspec.structs import replace
 from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
 
+from captiond.daemon.apis.form import Fields, read_form
 from captiond.daemon.apis.recognition import Recognition, as_refusal
 from captiond.daemon.apis.terms import terms_in_prompt, terms_of
-from captiond.daemon.apis.upload import Fields, Upload, read_form, while_connected
+from captiond.daemon.apis.upload import Upload, while_connected
 from captiond.daemon.threads import in_thread
 from captiond.daemon.web.messages import as_json
 from captiond.errors import UsageError
@@ -80,8 +81,6 @@ class OpenAiApi:
                     )
                 heard = await while_connected(request, _collect(finals))
                 return await in_thread(_document, heard, upload, fields, format, translate=translate)
-        except ClientDisconnect:
-            raise HTTPException(400, "The request was cut short.") from None
         except Exception as error:  # noqa: BLE001 - whatever the recogniser raises
             raise as_refusal(error) from None
 

@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 
 from prometheus_client import CollectorRegistry, Counter, Gauge
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from captiond.daemon.apis.mixer import RoomMixer
 from captiond.daemon.audio.backlog import RATE
@@ -160,6 +161,8 @@ def as_refusal(error: Exception) -> HTTPException:
     traceback.clear_frames(error.__traceback__)  # They may be in a cycle, and hold a whole upload.
     if isinstance(error, HTTPException):
         return error
+    if isinstance(error, ClientDisconnect):
+        return HTTPException(400, "The request was cut short.")
     if isinstance(error, CaptiondError):
         return HTTPException(400, str(error))
     # Not its message, which may quote what was said.

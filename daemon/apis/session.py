@@ -81,6 +81,7 @@ class Session:
         self._backlog = Backlog()
         self._actions: deque[Callable[[], Awaitable[None]]] = deque()
         self._has_work, self._has_room = asyncio.Event(), asyncio.Event()
+        self._in_hand: Audio | None = None
         self._worker: Worker | None = None
         self._mixer: RoomMixer | None = None
         self._finishing = self._unflushed = self._hurried = self._idle = False
@@ -185,6 +186,9 @@ class Session:
             if self._room:
                 self._mixer = self._mixer or self._recognition.mixer_of(self._room)
                 await self._mixer.add(self, samples)
+            if self._lag_s > self._recognition.settings.max_lag and self._backlog.samples > RATE:
+                self._recognition.count_dropped(self._backlog.samples / RATE)
+                self._backlog.shed()
             self._backlog.push(samples, time.monotonic(), can_wait=True)
             self._has_work.set()
             await self._wait_for_room()
@@ -228,18 +232,21 @@ class Session:
         self._unflushed = True
         if not self._gated.offer(audio.samples):
             return []
+        self._in_hand = audio
         finals = await self._step(self._gated.recognise)
-        lag_s = 0.0 if audio.recorded or self._backlog.has_recording else time.monotonic() - audio.arrived
-        self._hurried = lag_s > (_HURRY_UNTIL_S if self._hurried else _HURRY_ABOVE_S)
-        if lag_s > self._recognition.settings.max_lag and self._backlog.samples > RATE:
-            self._backlog.shed()
-            self._has_room.set()
+        self._hurried = self._lag_s > (_HURRY_UNTIL_S if self._hurried else _HURRY_ABOVE_S)
+        self._in_hand = None
         return finals
 
+    @property
+    def _lag_s(self) -> float:
+        """Audio that comes faster than speech was not just said, so it is never late."""
+        if self._in_hand is None or self._in_hand.recorded or self._backlog.has_recording:
+            return 0.0
+        return time.monotonic() - self._in_hand.arrived
+
     async def _skip(self, samples: int) -> list[Final]:
-        if samples:
-            self._recognition.count_dropped(samples / RATE)
-        elif not self._unflushed:
+        if not (samples or self._unflushed):
             return []
         self._unflushed = False
         return await self._step(partial(self._gated.flush, samples))

@@ -1,14 +1,9 @@
-"""An uploaded recording: received into memory, and recognised a step at a time."""
+"""An uploaded recording, recognised a step at a time."""
 
 import asyncio
-import io
-import math
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from typing import TypeVar
 
-from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import Field, File, FormParser, parse_options_header
-from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
@@ -21,59 +16,8 @@ from captiond.protocol import Final
 from captiond.streaming.audio.framing import MemoryFile
 
 T = TypeVar("T")
-Fields = ImmutableMultiDict[str, str]
 
-_MOST_PARTS = 1100
-_CONFIG = {"MAX_MEMORY_FILE_SIZE": math.inf, "MAX_FIELDS": _MOST_PARTS, "MAX_FIELD_SIZE": 64 * 1024}
-_MOST_NAME = 100
-_STALL_S = 30.0
 _STEP_SAMPLES = RATE
-_NOT_A_FORM = "Send multipart/form-data, with the recording as `file`."
-
-
-async def read_form(request: Request, reserve: Callable[[int], None]) -> tuple[Fields, MemoryFile]:
-    """Return the fields and the `file`. Starlette's own reader would put a large one on the disk."""
-    reserve(int(request.headers.get("Content-Length", 0)))
-    kind, options = parse_options_header(request.headers.get("Content-Type"))
-    if kind != b"multipart/form-data" or not options.get(b"boundary"):
-        raise HTTPException(400, _NOT_A_FORM)
-    parts: list[Field | File] = []
-    size, chunks, parser = 0, request.stream(), None
-    try:
-        parser = FormParser(
-            kind.decode(), parts.append, parts.append, None, options[b"boundary"], None, _CONFIG
-        )
-        while chunk := await asyncio.wait_for(anext(chunks, b""), _STALL_S):
-            reserve(size := size + len(chunk))
-            parser.write(chunk)
-            if len(parts) > _MOST_PARTS:
-                raise HTTPException(400, f"A form may have at most {_MOST_PARTS} parts.")
-        parser.finalize()
-        return _fields_of(parts), _file_of(parts)
-    except FormParserError as error:
-        raise HTTPException(400, f"The form cannot be read ({str(error)[:200]}). {_NOT_A_FORM}") from None
-    except TimeoutError:
-        raise HTTPException(408, "The upload stalled; send it again.") from None
-    finally:
-        if parser:  # It is in a cycle, which would keep the bytes until the next full collection.
-            parser.parser = None
-
-
-def _fields_of(parts: Sequence[Field | File]) -> Fields:
-    return Fields([(_text(part.field_name), _text(part.value)) for part in parts if isinstance(part, Field)])
-
-
-def _file_of(parts: Sequence[Field | File]) -> MemoryFile:
-    for part in parts:
-        if isinstance(part, File) and part.field_name == b"file":
-            assert isinstance(part.file_object, io.BytesIO)
-            # Unlike `read`, this makes no copy.
-            return MemoryFile(_text(part.file_name)[:_MOST_NAME] or "the file", part.file_object.getvalue())
-    raise HTTPException(400, f"There is no `file`, or it is cut short. {_NOT_A_FORM}")
-
-
-def _text(data: bytes | None) -> str:
-    return (data or b"").decode(errors="replace")
 
 
 async def while_connected(request: Request, work: Awaitable[T]) -> T:
@@ -84,7 +28,7 @@ async def while_connected(request: Request, work: Awaitable[T]) -> T:
     finally:
         working.cancel()
         leaving.cancel()
-    await asyncio.wait([working])
+        await asyncio.wait([working])
     if working.cancelled():
         raise ClientDisconnect
     return working.result()

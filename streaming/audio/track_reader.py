@@ -81,7 +81,8 @@ class TrackReader:
             if conditioner is None or shape != form or hole:
                 if conditioner:
                     yield conditioner.finish()
-                form, to_floats = shape, av.AudioResampler(format="flt")
+                # Threads of its own would outlive it, until the next full garbage collection.
+                form, to_floats = shape, av.AudioResampler(format="flt", threads=1)
                 conditioner = Conditioner(frame.sample_rate, frame.layout.nb_channels, channel)
             for start in range(0, hole, SAMPLE_RATE):
                 yield np.zeros((min(SAMPLE_RATE, hole - start), *width), np.float32)
