@@ -44,10 +44,10 @@ class SpeakerModel:
 
     def embed(self, samples: Floats) -> Floats:
         """A vector of length 1 for a fifth of a second or more of 16 kHz speech."""
-        embedding = self._run(samples)[0]
+        embedding: Floats = self._run(samples)[0]
         # Some exports end in a ReLU, which makes all voices alike. For the rest, this changes little.
         embedding = embedding - embedding.mean()
-        return embedding / max(float(np.linalg.norm(embedding)), 1e-12)
+        return embedding / np.float32(max(np.linalg.norm(embedding), 1e-12))
 
     def _run(self, samples: Floats) -> Floats:
         bank = kaldi.OnlineFbank(self._options)
@@ -65,7 +65,7 @@ class SpeakerModel:
         shape = outputs[0].shape
         if shape != outputs[1].shape or len(shape) != 2 or shape[1] not in _DIMENSIONS:
             raise _unfit(name, "it does not give one embedding for a stretch of speech")
-        if not np.isfinite(outputs).all() or np.array_equal(*outputs):
+        if not np.isfinite(outputs).all() or np.array_equal(outputs[0], outputs[1]):
             raise _unfit(name, "its embeddings do not follow the sound")
 
 
@@ -91,12 +91,13 @@ def _find(name: str) -> Path:
         if len(files := list(path.glob("*.onnx"))) != 1:
             raise _unfit(name, f"the folder holds {len(files)} .onnx files")
         return files[0]
+    missing = ModelError(f"the speaker model {name[:200]!r} does not exist; {_REMEDY}")
+    if name.endswith(".onnx"):
+        raise missing
     try:
         hub_id, revision = split_name(name)
     except ModelError:
-        hub_id = revision = None
-    if hub_id is None or name.endswith(".onnx"):
-        raise ModelError(f"the speaker model {name!r} does not exist; {_REMEDY}")
+        raise missing from None
     return fetch_onnx(hub_id, revision)
 
 

@@ -33,7 +33,7 @@ class AnnotationSetup:
             self.speaker_model = load_speaker_model(speaker_model)
 
     def diariser(self, voices: Voices) -> Diariser | None:
-        return self.speaker_model and Diariser(self.speaker_model, voices)
+        return Diariser(self.speaker_model, voices) if self.speaker_model else None
 
 
 class Annotator:

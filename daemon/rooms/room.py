@@ -26,7 +26,7 @@ from captiond.daemon.rooms.health import health_of
 from captiond.daemon.rooms.recovery import recover
 from captiond.daemon.rooms.second_model import SecondModel
 from captiond.daemon.rooms.second_pass import SecondPass
-from captiond.daemon.rooms.speakers import AnnotationSetup, RoomSpeakers
+from captiond.daemon.rooms.speakers import RoomSpeakers
 from captiond.daemon.rooms.term import Term
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.daemon.rooms.translation.live import LiveTranslator
@@ -40,6 +40,7 @@ from captiond.daemon.storage.rows import Catalogue, StoredLecture
 from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError, UsageError
 from captiond.protocol import Final, Lecture, Status
+from captiond.streaming.annotation import AnnotationSetup
 
 if TYPE_CHECKING:
     from captiond.streaming.recogniser import Recogniser

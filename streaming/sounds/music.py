@@ -61,7 +61,7 @@ class Notes:
             or (np.bincount(degrees) >= _LEAST_PITCH_FRAMES).sum() < _LEAST_PITCHES
         ):
             return None
-        return len(sounding) - int(sounding.argmax()) + _HELD_FRAMES
+        return len(notes) - int(sounding.argmax()) + _HELD_FRAMES
 
     def any_notes(self) -> bool:
         """Too little to call it music, but enough to say that music goes on."""

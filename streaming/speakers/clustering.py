@@ -29,7 +29,7 @@ class VoicePrint(NamedTuple):
 
     def plus(self, other: "VoicePrint") -> "VoicePrint":
         seconds = self.seconds + other.seconds
-        mean = (self.seconds * self.mean + other.seconds * other.mean) / seconds
+        mean = self.mean + np.float32(other.seconds / seconds) * (other.mean - self.mean)
         return VoicePrint(mean, min(seconds, _MEMORY_S))
 
     def log_odds(self, other: "VoicePrint") -> float:
