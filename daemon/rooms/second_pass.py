@@ -34,6 +34,8 @@ log = logging.getLogger("captiond")
 
 # Captions are skipped once the model is this far behind.
 _KEPT_AUDIO_S = 300
+# Kept before the first caption that waits: its context, or a caption that is not finished yet.
+_SPARE_AUDIO_S = 45
 # A caption may begin a little before the first sample that follows a pause.
 _EARLY_S = 0.5
 _TICK_S = 0.2
@@ -129,6 +131,8 @@ class SecondPass:
 
     async def _step(self) -> None:
         self._skip(self._drafts.give_up(self._lecture_s(self._audio.start) - _EARLY_S))
+        needed_s = min([self._lecture_s(self._audio.end), *(final.start for final in self._drafts.waiting)])
+        self._audio.forget_before(round((self._transcript.origin_s + needed_s - _SPARE_AUDIO_S) * RATE))
         if not self._due():
             await asyncio.sleep(_TICK_S)
             return

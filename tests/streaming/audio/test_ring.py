@@ -21,3 +21,12 @@ def test_nothing_from_before_a_clearing_can_be_read():
     ring.clear()
     ring.add(12, np.full(3, 2, np.float32))
     assert ring.read(0, 15).tolist() == [2, 2, 2]
+
+
+def test_what_is_forgotten_is_overwritten_in_the_ring_but_not_for_the_caller():
+    ring, samples = AudioRing(20), np.arange(1, 7, dtype=np.float32)
+    ring.add(0, samples)
+    ring.forget_before(4)
+    assert ring.read(0, 9).tolist() == [5, 6]
+    assert [piece.tolist() for _, piece in ring._pieces] == [[0, 0, 0, 0, 5, 6]]
+    assert samples.all()
