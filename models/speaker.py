@@ -47,7 +47,8 @@ class SpeakerModel:
         embedding: Floats = self._run(samples)[0]
         # Some exports end in a ReLU, which makes all voices alike. For the rest, this changes little.
         embedding = embedding - embedding.mean()
-        return embedding / np.float32(max(np.linalg.norm(embedding), 1e-12))
+        embedding /= max(float(np.linalg.norm(embedding)), 1e-12)
+        return embedding
 
     def _run(self, samples: Floats) -> Floats:
         bank = kaldi.OnlineFbank(self._options)
