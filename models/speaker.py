@@ -44,11 +44,10 @@ class SpeakerModel:
 
     def embed(self, samples: Floats) -> Floats:
         """A vector of length 1 for a fifth of a second or more of 16 kHz speech."""
-        embedding: Floats = self._run(samples)[0]
+        embedding = self._run(samples)[0]
         # Some exports end in a ReLU, which makes all voices alike. For the rest, this changes little.
-        embedding = embedding - embedding.mean()
-        embedding /= max(float(np.linalg.norm(embedding)), 1e-12)
-        return embedding
+        centred = embedding - embedding.mean()
+        return np.asarray(centred / max(float(np.linalg.norm(centred)), 1e-12), np.float32)
 
     def _run(self, samples: Floats) -> Floats:
         bank = kaldi.OnlineFbank(self._options)
