@@ -1,10 +1,12 @@
 """A recording with a channel for each speaker, as finals."""
 
+import dataclasses
+import math
+from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import accumulate, chain, groupby
 
 from msgspec.structs import replace
 
@@ -14,15 +16,21 @@ from captiond.models.types import SAMPLE_RATE
 from captiond.protocol import Final
 from captiond.streaming.annotation import Annotator
 from captiond.streaming.audio.samples import sample_count
-from captiond.streaming.finals import Finals, TranslatedFinals
+from captiond.streaming.finals import TranslatedFinals
 from captiond.streaming.microphones.bleed import Bleed
 from captiond.streaming.microphones.gate import BleedGate, GatedBlock
 from captiond.streaming.microphones.names import Microphone
 from captiond.streaming.microphones.sounds import MixListener
+from captiond.streaming.recording import read_words
+from captiond.streaming.text.captions import make_final
+from captiond.streaming.text.casing import Casing
+from captiond.streaming.text.sentences import SentenceConfig, split_sentences
+from captiond.streaming.text.words import TimedWord
 from captiond.streaming.whisper.detection import LanguageDetector
 from captiond.streaming.word_reader import SearchSetup
 
 _PRE_ROLL_BLOCKS = 16
+_USUAL_WORD = sample_count(0.3)
 _LEARNT_FROM = sample_count(60)
 # A turn ends when its microphone has been silent while others spoke for the first time, or for the second.
 _OTHERS_SPOKE, _SILENT = sample_count(0.6), sample_count(5)
@@ -30,13 +38,17 @@ _OTHERS_SPOKE, _SILENT = sample_count(0.6), sample_count(5)
 _LONG, _LONGEST = sample_count(120), sample_count(180)
 
 
-@dataclass
+@dataclasses.dataclass
 class _Turn:
     channel: int
     start: int
     blocks: list[Floats]
     silent: int = 0
     others_spoke: int = 0
+
+    @property
+    def length(self) -> int:
+        return sum(map(len, self.blocks))
 
     def add(self, block: GatedBlock) -> bool:
         """Return whether the turn is over."""
@@ -65,7 +77,7 @@ def transcribe_microphones(
     """
     detector, annotator = LanguageDetector(setup.language), Annotator(sounds=sounds)
     turns = _turns(_gated(audio, microphones, MixListener(annotator) if sounds else None))
-    read = partial(TranslatedFinals if translate else Finals, setup, detector=detector)
+    read = partial(_translate if translate else _read, setup, detector)
 
     def language() -> str | None:
         return "en" if translate else detector.language
@@ -87,15 +99,51 @@ def transcribe_microphones(
 
 
 def _in_order(
-    turns: Iterable[tuple[_Turn, float]], read: Callable[[Iterable[Floats]], Finals]
+    turns: Iterable[tuple[_Turn, float]], read: Callable[[Sequence[_Turn]], Iterable[Final]]
 ) -> Iterator[tuple[Final, int]]:
-    """Yield each sentence with its channel."""
+    """Yield each sentence with its channel. `read` is given several turns of one channel at a time."""
     waiting: list[tuple[Final, int]] = []
-    for turn, settled in turns:
-        waiting += [(_moved(final, turn.start), turn.channel) for final in read(turn.blocks)]
+    for batch, settled in _batches(turns):
+        for channel in dict.fromkeys(turn.channel for turn in batch):
+            own = [turn for turn in batch if turn.channel == channel]
+            waiting += [(final, channel) for final in read(own)]
         waiting.sort(key=lambda entry: entry[0].start)
         while waiting and waiting[0][0].start <= settled / SAMPLE_RATE:
             yield waiting.pop(0)
+
+
+def _batches(turns: Iterable[tuple[_Turn, float]]) -> Iterator[tuple[list[_Turn], float]]:
+    batch: list[_Turn] = []
+    try:
+        for turn, settled in turns:
+            batch.append(turn)
+            if sum(each.length for each in batch) >= _LONG:
+                yield batch, settled
+                batch = []
+    except AudioError:
+        yield batch, math.inf
+        raise
+    yield batch, math.inf
+
+
+def _read(setup: SearchSetup, detector: LanguageDetector, turns: Sequence[_Turn]) -> Iterator[Final]:
+    """The turns are read end to end, since a short one alone gives a model too little to go by."""
+    offsets = [0, *accumulate(turn.length for turn in turns)]
+    words = read_words(setup, (block for turn in turns for block in turn.blocks), detector=detector)
+
+    def turn_of(word: TimedWord) -> int:  # Whisper may stretch a word over the pause before it.
+        return max(0, min(bisect(offsets, max(word.start, word.end - _USUAL_WORD)), len(turns)) - 1)
+
+    for index, own in groupby(words, turn_of):
+        first = offsets[index]
+        inside = (dataclasses.replace(word, start=max(word.start, first)) for word in own)
+        for sentence in split_sentences(inside, SentenceConfig(), Casing(setup.model.alphabet)):
+            yield _moved(make_final(0, sentence), turns[index].start - first)
+
+
+def _translate(setup: SearchSetup, detector: LanguageDetector, turns: Sequence[_Turn]) -> Iterator[Final]:
+    for turn in turns:
+        yield from (_moved(final, turn.start) for final in TranslatedFinals(setup, turn.blocks, detector))
 
 
 def _gated(
@@ -137,7 +185,7 @@ def _turns(blocks: Iterable[GatedBlock]) -> Iterator[tuple[_Turn, float]]:
     ended: dict[int, int] = {}
 
     def end(channel: int) -> tuple[_Turn, float]:
-        return turns.pop(channel), min((turn.start for turn in turns.values()), default=float("inf"))
+        return turns.pop(channel), min((turn.start for turn in turns.values()), default=math.inf)
 
     failure = None
     try:
