@@ -20,8 +20,8 @@ from speech import RATE, WHISPER_BASE, add_speech_argument, joined, read_clips, 
 from captiond.models.load import LoadedModel
 from captiond.protocol import Final
 from captiond.streaming.second_pass.drafts import Drafts
-from captiond.streaming.second_pass.messages import Request
 from captiond.streaming.second_pass.reading import StretchReader
+from captiond.streaming.second_pass.request import Request
 
 _TICK = RATE // 5
 _READING_SHARE = 0.25  # On the simulated clock, a reading takes this share of its audio's length.
@@ -37,7 +37,6 @@ class Recording:
         self.key = f"{clips[0].id}-{len(clips)}-{arguments.echo.stem if arguments.echo else 'dry'}"
         if arguments.echo:
             self.samples = with_echo(self.samples, read_samples(arguments.echo))
-        self.dereverberator = None
 
     def cached(self, make, *key):
         if not self.arguments.cache:
@@ -75,11 +74,9 @@ class Recording:
 
         def read():
             start, end = round(stretch.start * RATE), round(stretch.end * RATE)
-            request = Request(start, self.samples[start:end], stretch.language, (), self.dereverberator)
+            request = Request(self.key, 0, start, self.samples[start:end], stretch.language, ())
             stretch_reader, began = reader(self.arguments.second), time.process_time()
-            reading = stretch_reader.read(request)
-            self.dereverberator = reading.dereverberator
-            return reading.words, time.process_time() - began
+            return stretch_reader.read(request), time.process_time() - began
 
         return self.cached(
             read, self.arguments.model, self.arguments.second, stretch.seqs[0], stretch.seqs[-1]

@@ -26,7 +26,8 @@ from captiond.models.published import REVISIONS
 if TYPE_CHECKING:
     from captiond.streaming.options import RecognitionOptions
     from captiond.streaming.recogniser import Recogniser
-    from captiond.streaming.second_pass.messages import Reading, Request
+    from captiond.streaming.second_pass.request import Request
+    from captiond.streaming.text.words import TimedWord
 
 log = logging.getLogger("captiond")
 
@@ -78,7 +79,7 @@ class SecondModel:
             self._running.cancel()
             await asyncio.wait([self._running])
 
-    async def read(self, request: Request) -> Reading:
+    async def read(self, request: Request) -> list[TimedWord]:
         """Cancelling this ends the process, and with it the audio that it was given.
 
         Raises:
@@ -87,7 +88,7 @@ class SecondModel:
         """
         try:
             async with asyncio.timeout(_READING_PATIENCE_S):
-                reading: Reading = await self._ask(request)
+                reading: list[TimedWord] = await self._ask(request)
         except TimeoutError:
             self._fail("its model hung, or has too little of the processor")
             raise ProcessError from None

@@ -24,11 +24,10 @@ from captiond.errors import CaptiondError
 from captiond.protocol import Final, Lecture
 from captiond.streaming.audio.ring import AudioRing
 from captiond.streaming.second_pass.drafts import Drafts
-from captiond.streaming.second_pass.messages import Request
+from captiond.streaming.second_pass.request import Request
 
 if TYPE_CHECKING:
     from captiond.streaming.second_pass.stretches import Stretch
-    from captiond.streaming.whisper.dereverberation import Dereverberator
 
 log = logging.getLogger("captiond")
 
@@ -72,7 +71,7 @@ class SecondPass:
         self._audio = AudioRing(_KEPT_AUDIO_S * RATE)
         self._heard_at = 0.0
         self._drafts = Drafts()
-        self._dereverberator: Dereverberator | None = None
+        self._session = 0
         self._lecture = ""
         self._skipped = 0
         self._job: asyncio.Task[None] | None = None
@@ -99,7 +98,7 @@ class SecondPass:
         if self._job:
             self._job.cancel()
         self._audio.clear()
-        self._dereverberator = None  # It holds the last half second.
+        self._session += 1  # The next speaker may stand elsewhere, with another echo.
         self._skip(self._drafts.give_up(math.inf))
 
     async def drain(self) -> None:
@@ -203,9 +202,8 @@ class SecondPass:
         samples = self._audio.read(start, origin + round(stretch.end * RATE))
         language, terms = stretch.language or self._model.language, tuple(self._glossaries.terms)
         reading = await self._model.read(
-            Request(start - origin, samples, language, terms, self._dereverberator)
+            Request(self._feed.room, self._session, start - origin, samples, language, terms)
         )
-        self._dereverberator = reading.dereverberator
 
         def reword(locked: set[int]) -> list[Final]:
             # The model heard those voices mixed, where the live one had each alone.
@@ -215,7 +213,7 @@ class SecondPass:
                 if self._overlapped(origin + round(final.start * RATE), origin + round(final.end * RATE))
             }
             partial = self._feed.partial.text if self._feed.partial else ""
-            corrected = drafts.correct(stretch, reading.words, partial, locked=locked)
+            corrected = drafts.correct(stretch, reading, partial, locked=locked)
             self._metrics.second_pass_corrections.inc(len(corrected))
             return corrected
 

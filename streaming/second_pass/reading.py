@@ -1,4 +1,4 @@
-"""Has the second model read one stretch. It keeps nothing from one to the next."""
+"""Has the second model read one stretch. It keeps no audio from one to the next."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -7,9 +7,10 @@ from captiond.models.load import LoadedModel
 from captiond.streaming.options import RecognitionOptions
 from captiond.streaming.recogniser import Recogniser
 from captiond.streaming.recording import read_words
-from captiond.streaming.second_pass.messages import Reading, Request
+from captiond.streaming.second_pass.request import Request
 from captiond.streaming.text.casing import Casing
 from captiond.streaming.text.sentences import SentenceConfig, split_sentences
+from captiond.streaming.text.words import TimedWord
 from captiond.streaming.vocabulary import Vocabulary
 from captiond.streaming.whisper.dereverberation import Dereverberator
 
@@ -22,16 +23,25 @@ class StretchReader:
         setup = Recogniser(loaded, RecognitionOptions(), Vocabulary()).setup()
         self._with_terms = lru_cache(_GLOSSARIES)(setup.with_terms)
         self._casing = Casing(setup.model.alphabet)
+        self._rooms: dict[str, tuple[int, Dereverberator]] = {}
 
-    def read(self, request: Request) -> Reading:
+    def read(self, request: Request) -> list[TimedWord]:
         """Raises `UsageError` if the model lacks the language."""
         setup = self._with_terms(request.terms).with_language(request.language)
-        # One stretch is too short to learn a room's echo from.
-        dereverberator = request.dereverberator or Dereverberator()
+        dereverberator = self._dereverberator(request)
         heard = read_words(setup, [request.samples], dereverberator=dereverberator)
-        words = [
-            replace(word, start=request.start + word.start, end=request.start + word.end, tokens=())
-            for sentence in split_sentences(heard, SentenceConfig(), self._casing)
-            for word in sentence
-        ]
-        return Reading(words, dereverberator)
+        try:
+            return [
+                replace(word, start=request.start + word.start, end=request.start + word.end, tokens=())
+                for sentence in split_sentences(heard, SentenceConfig(), self._casing)
+                for word in sentence
+            ]
+        finally:
+            dereverberator.forget_audio()
+
+    def _dereverberator(self, request: Request) -> Dereverberator:
+        """One stretch is too short to learn a room's echo from."""
+        known = self._rooms.get(request.room)
+        if known is None or known[0] != request.session:
+            known = self._rooms[request.room] = request.session, Dereverberator()
+        return known[1]

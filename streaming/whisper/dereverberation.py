@@ -66,6 +66,11 @@ class Dereverberator:
         self._output = output[len(block) :]
         return output[: len(block)]
 
+    def forget_audio(self) -> None:
+        """Keep only what has been learnt of the room."""
+        for held in (self._input, self._output, self._spectra, self._examples, self._powers):
+            held[:] = 0
+
     def _learn(
         self, past: NDArray[np.complex64], wet: NDArray[np.complex64], dry: NDArray[np.complex64]
     ) -> None:

@@ -16,7 +16,6 @@ import numpy as np
 
 from captiond.errors import ModelError, UsageError
 from captiond.protocol import Final, Partial, Word
-from captiond.streaming.second_pass.messages import Reading
 from captiond.streaming.text.words import TimedWord
 
 RATE = 16_000
@@ -175,9 +174,7 @@ class SecondModel:
         print(f"scripted: reading {request.language} {stream.text(heard)}.", file=sys.stderr, flush=True)
         wait_while_exists("SCRIPTED_SECOND_READ")
         times = [[request.start + round(time * RATE) for time in (word.start, word.end)] for word in heard]
-        return Reading(
-            [TimedWord(word.text.upper(), *at, 0.9) for word, at in zip(heard, times, strict=True)], None
-        )
+        return [TimedWord(word.text.upper(), *at, 0.9) for word, at in zip(heard, times, strict=True)]
 
 
 def translate_speech(samples, language):
