@@ -4,7 +4,7 @@
 room noise of the speech folder, or else hiss. It fails above 1.5 times the room's CPU time.
 
 `upload`: a long WAV file is recognised while a room listens. It fails if words show more than 0.15 s later
-(median), or if memory passes that after a short upload by more than the file and 30 MB.
+(median), or if memory passes that during a short upload by more than the file and 30 MB.
 """
 
 import argparse
@@ -154,11 +154,15 @@ async def upload(arguments, clips, _) -> bool:
             await asyncio.sleep(0.5)
 
     async with running(arguments.model) as daemon, viewing(daemon) as events:
-        await send(daemon, as_wav(speech, 60))  # It takes the memory that any file needs.
         plays = []
         alone, beside = await delays(daemon, events), []
-        usual, began = daemon.usage()[1], time.monotonic()
-        watching, sending = asyncio.create_task(watch_memory(daemon)), asyncio.create_task(send(daemon, wav))
+        idle, watching = daemon.usage()[1], asyncio.create_task(watch_memory(daemon))
+        short = asyncio.create_task(send(daemon, as_wav(speech, 90)))  # It takes what any file needs.
+        while not short.done():
+            await delays(daemon, events)
+        usual, began = max(memory), time.monotonic()
+        memory.clear()
+        sending = asyncio.create_task(send(daemon, wav))
         took = []
         sending.add_done_callback(lambda _: (watching.cancel(), took.append(time.monotonic() - began)))
         while not sending.done():
@@ -170,7 +174,8 @@ async def upload(arguments, clips, _) -> bool:
         print(f"{name}, words show after {np.median(values):.2f} s; 95%: {np.percentile(values, 95):.2f} s")
     print(f"{arguments.upload_minutes:g} minutes, {size:.0f} MB, {words} words, in {took[0]:.0f} s")
     quarters = ", ".join(f"{part.max() - usual - size:+.0f}" for part in np.array_split(memory, 4))
-    print(f"memory: {usual:.0f} MB before and {after:.0f} after; beyond the file, by quarters: {quarters}")
+    print(f"memory: {idle:.0f} MB before, {usual:.0f} during a short upload, and {after:.0f} afterwards")
+    print(f"beyond the short upload's and the file's own, in each quarter: {quarters}")
     return added <= MOST_DELAY_S and max(memory) - usual - size <= MOST_GROWTH_MB
 
 

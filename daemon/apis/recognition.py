@@ -10,7 +10,7 @@ import traceback
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from weakref import WeakValueDictionary
 
 from prometheus_client import CollectorRegistry, Counter, Gauge
@@ -21,7 +21,7 @@ from captiond.daemon.apis.mixer import RoomMixer
 from captiond.daemon.audio.backlog import RATE
 from captiond.daemon.rooms.room import Room
 from captiond.daemon.settings.serve import Settings
-from captiond.daemon.threads import in_thread
+from captiond.daemon.threads import Worker, in_thread
 from captiond.decoder.scoring.terms import Term
 from captiond.errors import CaptiondError
 from captiond.streaming.glossary.reading import read_glossary
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from captiond.streaming.recogniser import Recogniser
 
 log = logging.getLogger("captiond")
+T = TypeVar("T")
 
 MEGABYTE = 1_000_000
 _MOST_LANES = 4
@@ -56,6 +57,7 @@ class Recognition:
         self._warn_after = 0.0
         spare_cores = (os.cpu_count() or 1) - len(settings().rooms)
         self._live_lanes = asyncio.Semaphore(max(1, min(_MOST_LANES, spare_cores)))
+        self._workers: list[Worker] = []
         self._upload_lane = asyncio.Lock()
         for name, meaning, read in [
             ("sockets", "Open sockets of the speech APIs.", lambda: self._sockets),
@@ -139,6 +141,18 @@ class Recognition:
         finally:
             self._uploads -= 1
             self._upload_bytes -= reserved
+
+    async def take_live_step(self, step: Callable[[], T]) -> T:
+        """Sockets share a few threads, since each thread that has run the model keeps memory of its own."""
+        async with self.turn(live=True):
+            worker = self._workers.pop() if self._workers else Worker("speech API", low_priority=True)
+            try:
+                result = await worker.call(step)
+            except BaseException:
+                worker.close()  # It may have hung.
+                raise
+            self._workers.append(worker)
+            return result
 
     @asynccontextmanager
     async def turn(self, *, live: bool) -> AsyncIterator[None]:

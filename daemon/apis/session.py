@@ -18,7 +18,6 @@ from captiond.daemon.apis.decoders import Decoder
 from captiond.daemon.apis.mixer import RoomMixer
 from captiond.daemon.apis.recognition import Recognition, as_refusal
 from captiond.daemon.audio.backlog import CAPACITY_SAMPLES, RATE, Audio, Backlog, Barrier, Skip
-from captiond.daemon.threads import Worker
 from captiond.daemon.web.sockets import CLOSED, connection_of, receive
 from captiond.decoder.scoring.terms import Term
 from captiond.decoder.types import Floats
@@ -82,7 +81,6 @@ class Session:
         self._actions: deque[Callable[[], Awaitable[None]]] = deque()
         self._has_work, self._has_room = asyncio.Event(), asyncio.Event()
         self._in_hand: Audio | None = None
-        self._worker: Worker | None = None
         self._mixer: RoomMixer | None = None
         self._finishing = self._unflushed = self._hurried = self._idle = False
 
@@ -252,7 +250,6 @@ class Session:
         return await self._step(partial(self._gated.flush, samples))
 
     async def _step(self, work: Callable[[], T]) -> T:
-        self._worker = self._worker or Worker("speech API", low_priority=True)
         stream, terms, self._new_terms = self._gated.stream, self._new_terms, None
 
         def step() -> T:
@@ -261,8 +258,7 @@ class Session:
             stream.set_overload_level(2 * self._hurried)
             return work()
 
-        async with self._recognition.turn(live=True):
-            return await self._worker.call(step)
+        return await self._recognition.take_live_step(step)
 
     async def _refuse(self, dialect: Dialect, refusal: HTTPException) -> None:
         await dialect.explain(refusal)
@@ -272,8 +268,6 @@ class Session:
     async def _release(self) -> None:
         if self._mixer:
             self._mixer.remove(self)
-        if self._worker:
-            self._worker.close()
         self._actions.clear()
         self._backlog.shed()
         await self._decoder.close()
