@@ -12,9 +12,11 @@ import pytest
 from captiond.daemon.doctor.audio import check_levels
 from captiond.daemon.doctor.environment import check_data_folder, is_in_use
 from captiond.daemon.doctor.recognition import judge_speed, judge_words
+from captiond.daemon.doctor.second_pass import judge_second_model
 from captiond.daemon.storage.data_folder import lock
 from captiond.daemon.storage.store import FILE_NAME, Store
 from captiond.streaming.measure import Measurement
+from captiond.streaming.selection.self_check import Check
 from tests.support.daemon import free_port
 from tests.support.mosquitto import Mosquitto
 
@@ -87,6 +89,11 @@ def test_wrong_words_and_slowness_fail():
     samples = [Measurement(words_said=80, errors=errors) for errors in (2, 40)]
     assert [judge_words(sample, "model").verdict for sample in samples] == ["ok", "FAIL"]
     assert [judge_speed(share, 1).verdict for share in (0.4, 0.8, 1.2)] == ["ok", "warn", "FAIL"]
+
+
+def test_a_slow_second_pass_is_only_a_warning():
+    checks = [(Check(0.3, False, 2), 1), (Check(0.3, False, 2), 3), (Check(0.3, False, 40), 1)]
+    assert [judge_second_model("model", *each).verdict for each in checks] == ["ok", "warn", "FAIL"]
 
 
 def test_transcripts_are_checked_and_left_as_they_are(tmp_path):
