@@ -39,10 +39,6 @@ class OpenAiApi:
         return await self._answer(request, translate=False)
 
     async def translate(self, request: Request) -> Response:
-        if not self._recognition.recogniser.translates_speech:
-            raise UsageError(
-                "the model cannot translate speech; it needs a multilingual Whisper other than turbo"
-            )
         return await self._answer(request, translate=True)
 
     async def list_models(self, _: Request) -> Response:
@@ -61,7 +57,8 @@ class OpenAiApi:
     async def _answer(self, request: Request, *, translate: bool) -> Response:
         if "room" in request.path_params:
             raise UsageError("only a live socket can caption into a room; leave out `room`")
-        self._recognition.recogniser  # noqa: B018 - It refuses before the body is read.
+        if not self._recognition.recogniser.translates_speech and translate:
+            raise UsageError("the model cannot translate speech; use a multilingual Whisper, but not turbo")
         try:
             async with AsyncExitStack() as held:
                 fields, file = await read_form(

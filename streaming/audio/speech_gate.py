@@ -3,6 +3,7 @@
 The detector is shown only the sounds that stand out from the background.
 """
 
+import math
 from collections import deque
 
 import numpy as np
@@ -36,8 +37,9 @@ class SpeechGate:
     """Each block goes to `push`, which is cheap. If the gate is then `alert`, `confirm` decides."""
 
     def __init__(self) -> None:
-        self._powers = deque([_INAUDIBLE] * _SUSTAINED_BLOCKS, _SUSTAINED_BLOCKS)
-        self._floors = deque([_INAUDIBLE], _FLOOR_BLOCKS)
+        self._powers: deque[float] = deque(maxlen=_SUSTAINED_BLOCKS)
+        # The audio may begin in the middle of a word, so for a moment any sound stands out.
+        self._floors = deque([_INAUDIBLE, *[math.inf] * (_FLOOR_BLOCKS - _LEAD_BLOCKS)], _FLOOR_BLOCKS)
         self._margin_db = 0.0
         self._held_blocks = 0
         self._unheard: deque[Floats] = deque(maxlen=_LEAD_BLOCKS)
@@ -50,7 +52,7 @@ class SpeechGate:
     def push(self, block: Floats, power: float) -> None:
         self._unheard.append(block)
         self._powers.append(power)
-        self._floors.append(sum(self._powers) / _SUSTAINED_BLOCKS)
+        self._floors.append(sum(self._powers) / len(self._powers))
         self._margin_db = max(0.0, self._margin_db - _RECOVERY_DB)
         if min(self._powers) > min(self._floors) * 10 ** (max(_LEAST_MARGIN_DB, self._margin_db) / 10):
             self._held_blocks = _HOLD_BLOCKS

@@ -58,6 +58,11 @@ def test_a_restless_room_is_soon_ignored_but_not_a_voice_in_it():
     assert recognised_s < 25
 
 
+def test_a_word_that_is_under_way_at_the_first_sample_is_heard():
+    _, recognised_s = hear(np.pad(tiny.samples_of(tiny.LECTURE)[round(3.2 * RATE) :][: RATE // 2], (0, RATE)))
+    assert recognised_s == pytest.approx(1.5)
+
+
 def test_audio_that_is_skipped_still_counts_on_the_clock():
     gated, sentence = GatedStream(Counting()), tiny.samples_of(tiny.SENTENCE)
     gated.offer(sentence)
