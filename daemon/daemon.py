@@ -85,7 +85,9 @@ class Daemon:
                 self.site.model = recogniser.description
                 log.info("Model: %s", recogniser.description)
                 if self._rooms:
-                    self._shared.second_model.start(self.settings.recognition, recogniser, self._languages)
+                    self._shared.second_model.start(
+                        self.settings.recognition, recogniser, self.settings.demand
+                    )
                 self._translation.start(recogniser, self._shared.metrics.translating)
                 await self._keep_up(recogniser)
             finally:
@@ -98,20 +100,15 @@ class Daemon:
                     self._shared.second_model.close(),
                 )
 
-    @property
-    def _languages(self) -> list[str | None]:
-        languages = [room.language for room in self.settings.rooms.values()]
-        return languages + [course.language for course in self.settings.courses.values() if course.language]
-
     def _load(self) -> Recogniser:
         # Imported here, in the loading thread, so that the page is up before MLX is.
         from captiond.streaming.recogniser import load_recogniser
 
         # First, so that a wrong file waits for no download.
         self._shared.annotation.load(sounds=self.settings.sounds, speaker_model=self.settings.speaker_model)
-        languages = self._languages
+        languages = self.settings.demand.languages
         self._translation.check(self.settings, languages)
-        recogniser = load_recogniser(self.settings.recognition, languages=languages)
+        recogniser = load_recogniser(self.settings.recognition, demand=self.settings.demand)
         for language in filter(None, languages):
             recogniser.stream(language=language)  # It raises for one that the model lacks.
         self._translation.check(self.settings, languages, recogniser)

@@ -13,6 +13,17 @@ _CTC_BEAM_SIZE, _BEAM_SIZE = 32, 5
 
 
 @dataclass(frozen=True)
+class Demand:
+    """What a model must serve: so many rooms, in these languages. None stands for the options' own."""
+
+    rooms: int = 1
+    languages: tuple[str | None, ...] = (None,)
+
+
+ONE_ROOM = Demand()
+
+
+@dataclass(frozen=True)
 class RecognitionOptions:
     """How speech is recognised.
 

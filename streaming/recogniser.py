@@ -10,7 +10,7 @@ from captiond.decoder.types import Floats
 from captiond.models.load import LoadedModel, open_model
 from captiond.models.whisper.model import Whisper
 from captiond.streaming.finals import Finals, TranslatedFinals
-from captiond.streaming.options import RecognitionOptions
+from captiond.streaming.options import ONE_ROOM, Demand, RecognitionOptions
 from captiond.streaming.selection.choose import choose_model
 from captiond.streaming.stream import RoomStream
 from captiond.streaming.vocabulary import Vocabulary, load_vocabulary, report_unspellable
@@ -67,7 +67,7 @@ class Recogniser:
 
 
 def load_recogniser(
-    options: RecognitionOptions, *, live: bool = True, languages: Sequence[str | None] = ()
+    options: RecognitionOptions, *, live: bool = True, demand: Demand = ONE_ROOM
 ) -> Recogniser:
     """Load the model, downloading and converting it if need be. Progress goes to standard error."""
     options.search()  # Contradictions should not wait for a download.
@@ -80,6 +80,6 @@ def load_recogniser(
         live=live,
     )
     if options.model == "auto":
-        loaded = choose_model(options, load, live=live, languages=languages)
+        loaded = choose_model(options, load, live=live, demand=demand)
         return Recogniser(loaded, replace(options, language=options.language or "en"), vocabulary)
     return Recogniser(load(options.model), options, vocabulary)

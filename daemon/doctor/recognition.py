@@ -36,12 +36,10 @@ def check_glossary(room: RoomSettings) -> Iterator[CheckResult]:
 
 
 def check_recognition(settings: Settings) -> Iterator[CheckResult]:
-    languages = [room.language for room in settings.rooms.values()]
+    demand = settings.demand
     try:
         # A bad glossary has been reported already, and must not hide the state of the model.
-        recogniser = load_recogniser(
-            dataclasses.replace(settings.recognition, glossary=None), languages=languages
-        )
+        recogniser = load_recogniser(dataclasses.replace(settings.recognition, glossary=None), demand=demand)
         started = time.monotonic()
         results = asyncio.run(_caption_in_every_room(recogniser, len(settings.rooms) or 1))
         share = (time.monotonic() - started) / results[0].seconds
@@ -51,11 +49,11 @@ def check_recognition(settings: Settings) -> Iterator[CheckResult]:
     yield judge_words(results[0], recogniser.description)
     if settings.recognition.model == "auto":
         yield judge_choice(
-            read_record(describe_workload(settings.recognition, live=True, rooms=len(languages)))
+            read_record(describe_workload(settings.recognition, live=True, rooms=demand.rooms))
         )
     yield judge_speed(share, len(settings.rooms))
     if is_wanted(settings.recognition, recogniser.name):
-        yield check_second_pass(settings.recognition, recogniser.name, languages)
+        yield check_second_pass(settings.recognition, recogniser.name, demand)
 
 
 def judge_words(sample: Measurement, model: str) -> CheckResult:

@@ -73,20 +73,20 @@ def _hardware() -> Iterator[str]:
 
 
 def _recognition(settings: Settings) -> Iterator[str]:
-    options, languages = settings.recognition, [room.language for room in settings.rooms.values()]
+    options, demand = settings.recognition, settings.demand
     yield ", ".join(
         f"{key} {getattr(options, key)}"
         for key in ("model", "backend", "precision", "language", "head", "second_pass")
     )
     try:
-        workload = describe_workload(options, live=True, rooms=len(languages))
+        workload = describe_workload(options, live=True, rooms=demand.rooms)
         yield f"For {workload}, threads: {workload.plan.threads}"
         if workload.plan.backend == "mlx":
             import mlx.core as mx
 
             yield f"Device: {mx.default_device()}, {mx.device_info().get('device_name')}"
         record = read_record(workload)
-        for candidate in candidates_for(options, workload.pace, languages):
+        for candidate in candidates_for(options, workload.pace, demand):
             trial = record.trials.get(candidate.name)
             estimate = (
                 f"; estimated {record.speed.cost(candidate.work):.2f} s a second" if record.speed else ""

@@ -1,10 +1,8 @@
 """Checks which model the second pass has, and that it hears the sample correctly and fast enough."""
 
-from collections.abc import Sequence
-
 from captiond.daemon.doctor import CheckResult
 from captiond.errors import CaptiondError
-from captiond.streaming.options import RecognitionOptions
+from captiond.streaming.options import Demand, RecognitionOptions
 from captiond.streaming.second_pass.loading import load_second_model
 from captiond.streaming.selection.choose import REHEARD, second_workload
 from captiond.streaming.selection.record import Record, read_record
@@ -15,18 +13,16 @@ _REMEDY = "name another --second-pass, or turn it off"
 _GIVE_UP_AT = 3.0  # seconds of work for a second of speech
 
 
-def check_second_pass(
-    options: RecognitionOptions, live_model: str, languages: Sequence[str | None]
-) -> CheckResult:
+def check_second_pass(options: RecognitionOptions, live_model: str, demand: Demand) -> CheckResult:
     try:
-        loaded = load_second_model(options, live_model, languages)
+        loaded = load_second_model(options, live_model, demand)
     except CaptiondError as error:
         return CheckResult("FAIL", _SUBJECT, str(error))
-    record = read_record(second_workload(options, live_model, languages))
+    record = read_record(second_workload(options, live_model, demand))
     reasons = _reasons(record) if options.second_pass == "auto" else ""
     if loaded is None:
         return CheckResult("ok", _SUBJECT, f"none, since no better model fits beside {live_model}.{reasons}")
-    result = judge_second_model(loaded.description, self_check(loaded, "file", _GIVE_UP_AT), len(languages))
+    result = judge_second_model(loaded.description, self_check(loaded, "file", _GIVE_UP_AT), demand.rooms)
     return result._replace(text=f"{result.text}.{reasons}")
 
 

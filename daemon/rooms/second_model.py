@@ -11,7 +11,6 @@ import logging
 import pickle
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from subprocess import PIPE
@@ -24,7 +23,7 @@ from captiond.errors import CaptiondError
 from captiond.models.published import REVISIONS
 
 if TYPE_CHECKING:
-    from captiond.streaming.options import RecognitionOptions
+    from captiond.streaming.options import Demand, RecognitionOptions
     from captiond.streaming.recogniser import Recogniser
     from captiond.streaming.second_pass.request import Request
     from captiond.streaming.text.words import TimedWord
@@ -65,14 +64,14 @@ class SecondModel:
         self._logging: asyncio.Task[None] | None = None
         self._backoff = Backoff(_FIRST_RETRY_S, _LAST_RETRY_S)
 
-    def start(self, options: RecognitionOptions, live: Recogniser, languages: Sequence[str | None]) -> None:
+    def start(self, options: RecognitionOptions, live: Recogniser, demand: Demand) -> None:
         """Begin to load it, if the options ask for one. Nothing waits for that."""
         if not is_wanted(options, live.name):
             return
         if len(live.model.languages) == 1:
             (self.language,) = live.model.languages
         self.state, self.name = "loading", "" if options.second_pass == "auto" else options.second_pass
-        self._running = asyncio.create_task(self._run(options, live.name, languages))
+        self._running = asyncio.create_task(self._run(options, live.name, demand))
 
     async def close(self) -> None:
         if self._running:
@@ -102,12 +101,10 @@ class SecondModel:
         self._backoff.reset()
         return reading
 
-    async def _run(
-        self, options: RecognitionOptions, live_model: str, languages: Sequence[str | None]
-    ) -> None:
+    async def _run(self, options: RecognitionOptions, live_model: str, demand: Demand) -> None:
         while self.state != "off":
             try:
-                await self._serve(replace(options, second_pass=self.name or "auto"), live_model, languages)
+                await self._serve(replace(options, second_pass=self.name or "auto"), live_model, demand)
             except CaptiondError as error:
                 self._fail(str(error))
             except (EOFError, OSError):
@@ -117,13 +114,11 @@ class SecondModel:
             if self.state == "failed":
                 await self._backoff.sleep()
 
-    async def _serve(
-        self, options: RecognitionOptions, live_model: str, languages: Sequence[str | None]
-    ) -> None:
+    async def _serve(self, options: RecognitionOptions, live_model: str, demand: Demand) -> None:
         self._process = await asyncio.create_subprocess_exec(*_COMMAND, stdin=PIPE, stdout=PIPE, stderr=PIPE)
         assert self._process.stderr
         self._logging = asyncio.create_task(_log_lines(self._process.stderr))
-        loaded = await self._ask((options, live_model, languages))
+        loaded = await self._ask((options, live_model, demand))
         if loaded is None:
             self.state, self.problem = "off", ""
             log.info("There is no second pass: no better model fits beside %s.", live_model)

@@ -20,7 +20,7 @@ from captiond.daemon.settings.site import ROOM_NAME, TIMETABLE_URL, SiteSettings
 from captiond.daemon.settings.validation import Layer, fields_of, read_toml
 from captiond.errors import UsageError
 from captiond.streaming.microphones.names import parse_speakers
-from captiond.streaming.options import RecognitionOptions
+from captiond.streaming.options import Demand, RecognitionOptions
 
 _NAME_RULE = "up to 64 letters, digits, dots, dashes or _"
 _Name = Annotated[str, Meta(pattern=ROOM_NAME, description=_NAME_RULE)]
@@ -95,6 +95,12 @@ class Settings(SiteSettings, frozen=True, kw_only=True):
     timetable: Annotated[str, Meta(min_length=1)] | None = None
     course_pattern: str | None = None
     courses: dict[_Title, CourseSettings] = field(default_factory=dict)
+
+    @property
+    def demand(self) -> Demand:
+        languages = [room.language for room in self.rooms.values()]
+        languages += [course.language for course in self.courses.values() if course.language]
+        return Demand(len(self.rooms), tuple(languages))
 
     @property
     def translations(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 import gc
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -17,7 +16,7 @@ from captiond.models.load import LoadedModel
 from captiond.models.types import Pace, Precision
 from captiond.progress import progress, say
 from captiond.streaming.languages import normalise
-from captiond.streaming.options import RecognitionOptions
+from captiond.streaming.options import ONE_ROOM, Demand, RecognitionOptions
 from captiond.streaming.selection.candidates import (
     LIVE_LIMIT,
     Candidate,
@@ -40,47 +39,43 @@ class Load(Protocol):
 
 
 def choose_model(
-    options: RecognitionOptions, load: Load, *, live: bool, languages: Sequence[str | None] = ()
+    options: RecognitionOptions, load: Load, *, live: bool, demand: Demand = ONE_ROOM
 ) -> LoadedModel:
-    """Load the best model for these rooms. `languages` holds each room's own setting, or None.
+    """Load the best model for these rooms.
 
     Raises:
         ModelError: No candidate works.
         UsageError: None speaks the languages, or the options contradict each other.
     """
-    workload = describe_workload(options, live=live, rooms=len(languages))
+    workload = describe_workload(options, live=live, rooms=demand.rooms)
     with progress("Choosing a model", announced=False):
-        return _Selection(workload, load).choose(candidates_for(options, workload.pace, languages))
+        return _Selection(workload, load).choose(candidates_for(options, workload.pace, demand))
 
 
 def choose_second_model(
-    options: RecognitionOptions, load: Load, live_model: str, languages: Sequence[str | None] = ()
+    options: RecognitionOptions, load: Load, live_model: str, demand: Demand = ONE_ROOM
 ) -> LoadedModel | None:
     """Load the best model that improves on `auto`'s live one, and fits in what that leaves."""
-    live = describe_workload(options, live=True, rooms=len(languages))
+    live = describe_workload(options, live=True, rooms=demand.rooms)
     trial = read_record(live).trials.get(live_model)
     live_cost = trial.check.cost if trial and trial.check else LIVE_LIMIT
     # It reads one stretch at a time, so it can use only one lane.
     spare = round(min(LIVE_LIMIT, max(0, LIVE_LIMIT * live.plan.lanes - live.rooms * live_cost)), 2)
-    candidates = list_second_candidates(live_model, _spoken(options, languages), spare)
-    return _Selection(second_workload(options, live_model, languages), load).choose_second(candidates)
+    candidates = list_second_candidates(live_model, _spoken(options, demand), spare)
+    return _Selection(second_workload(options, live_model, demand), load).choose_second(candidates)
 
 
-def second_workload(
-    options: RecognitionOptions, live_model: str, languages: Sequence[str | None]
-) -> Workload:
-    live = describe_workload(options, live=True, rooms=len(languages))
+def second_workload(options: RecognitionOptions, live_model: str, demand: Demand) -> Workload:
+    live = describe_workload(options, live=True, rooms=demand.rooms)
     return Workload("file", live.plan, live.rooms, any_precision=False, behind=live_model)
 
 
-def candidates_for(
-    options: RecognitionOptions, pace: Pace, languages: Sequence[str | None]
-) -> list[Candidate]:
-    return list_candidates(pace, _spoken(options, languages), options.head)
+def candidates_for(options: RecognitionOptions, pace: Pace, demand: Demand) -> list[Candidate]:
+    return list_candidates(pace, _spoken(options, demand), options.head)
 
 
-def _spoken(options: RecognitionOptions, languages: Sequence[str | None]) -> set[str]:
-    return {normalise(own or options.language or "en") for own in languages or [None]}
+def _spoken(options: RecognitionOptions, demand: Demand) -> set[str]:
+    return {normalise(own or options.language or "en") for own in demand.languages or [None]}
 
 
 def describe_workload(options: RecognitionOptions, *, live: bool, rooms: int) -> Workload:

@@ -29,7 +29,7 @@ from captiond.models.published import (
     WHISPER_TURBO,
 )
 from captiond.sample import TRANSCRIPT
-from captiond.streaming.options import RecognitionOptions
+from captiond.streaming.options import Demand, RecognitionOptions
 from captiond.streaming.selection import choose, timing
 from captiond.streaming.selection.record import read_record
 from captiond.streaming.selection.summary import describe_choices
@@ -127,7 +127,10 @@ def start(hub, monkeypatch):
         monkeypatch.setattr(timing, "_all_cpu_seconds", lambda: computer.worked * (1 + 999 * computer.busy))
         monkeypatch.setattr(choose, "time_computer", computer.time)
         computer.loaded = choose.choose_model(
-            RecognitionOptions(**options), computer.load, live=live, languages=languages
+            RecognitionOptions(**options),
+            computer.load,
+            live=live,
+            demand=Demand(len(languages), tuple(languages)),
         )
         return computer.loaded.name
 
@@ -342,7 +345,9 @@ def test_the_second_pass_is_the_best_that_fits_beside_the_live_model(
 ):
     computer, languages = Computer(available, slowness=slowness), [language] * rooms
     assert start(computer, languages=languages) == live
-    loaded = choose.choose_second_model(RecognitionOptions(), computer.load, live, languages)
+    loaded = choose.choose_second_model(
+        RecognitionOptions(), computer.load, live, Demand(len(languages), tuple(languages))
+    )
     assert (loaded and loaded.name) == second
     assert f"`--second-pass auto` last chose {second or 'no model'}" in "".join(describe_choices())
 

@@ -138,7 +138,7 @@ def held(write):
     return lambda *arguments: wait_while_exists("SCRIPTED_DISK_HOLD") or write(*arguments)
 
 
-def load_recogniser(options, *, live=True, languages=()):
+def load_recogniser(options, *, live=True, demand=None):
     """Loading lasts as long as the file named by SCRIPTED_HOLD exists."""
     wait_while_exists("SCRIPTED_HOLD")
     print(f"scripted: {options}", file=sys.stderr, flush=True)

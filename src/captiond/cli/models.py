@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from captiond.cli.flags import RecognitionFlags, given
 from captiond.errors import UsageError
-from captiond.streaming.options import RecognitionOptions
+from captiond.streaming.options import ONE_ROOM, Demand, RecognitionOptions
 
 if TYPE_CHECKING:
     from captiond.daemon.settings.serve import Settings
@@ -41,14 +41,14 @@ def models(
             config,
             given(recognition) | {key: value for key, value in translation.items() if value is not None},
         )
-        languages = [] if recordings else [room.language for room in settings.rooms.values()]
+        demand = ONE_ROOM if recordings else settings.demand
         for name in names or [settings.recognition.model]:
             options = replace(settings.recognition, model=name, glossary=None, lm=None)
             if names and _fetch_if_text_model(options):
                 continue
-            fetched = _fetch(options, languages, live=not recordings)
+            fetched = _fetch(options, demand, live=not recordings)
             if not (names or recordings):
-                _fetch_second(options, fetched, languages)
+                _fetch_second(options, fetched, demand)
         if translate or not (names or recordings):
             _fetch_translators(settings)
     elif action == "remove":
@@ -61,19 +61,19 @@ def models(
         print(*describe_cache(), "", *describe_choices(), sep="\n")
 
 
-def _fetch(options: RecognitionOptions, languages: list[str | None], *, live: bool) -> str:
+def _fetch(options: RecognitionOptions, demand: Demand, *, live: bool) -> str:
     from captiond.streaming.recogniser import load_recogniser
     from captiond.streaming.selection.choose import describe_workload
     from captiond.streaming.selection.record import Record
 
     if options.model == "auto":
-        Record(describe_workload(options, live=live, rooms=len(languages))).save()  # over what was known
-    recogniser = load_recogniser(options, live=live, languages=languages)
+        Record(describe_workload(options, live=live, rooms=demand.rooms)).save()  # over what was known
+    recogniser = load_recogniser(options, live=live, demand=demand)
     print(f"Ready: {recogniser.description}")
     return recogniser.name
 
 
-def _fetch_second(options: RecognitionOptions, live_model: str, languages: list[str | None]) -> None:
+def _fetch_second(options: RecognitionOptions, live_model: str, demand: Demand) -> None:
     from captiond.daemon.rooms.second_model import is_wanted
     from captiond.streaming.second_pass.loading import load_second_model
     from captiond.streaming.selection.choose import second_workload
@@ -82,8 +82,8 @@ def _fetch_second(options: RecognitionOptions, live_model: str, languages: list[
     if not is_wanted(options, live_model):
         return
     if options.second_pass == "auto":
-        Record(second_workload(options, live_model, languages)).save()
-    if loaded := load_second_model(options, live_model, languages):
+        Record(second_workload(options, live_model, demand)).save()
+    if loaded := load_second_model(options, live_model, demand):
         print(f"Ready for the second pass: {loaded.description}")
     else:
         print(f"There is no second pass: no better model fits beside {live_model}.")

@@ -160,3 +160,9 @@ async def test_sighup_reloads_what_it_can_and_a_bad_file_changes_nothing(tmp_pat
         async with daemon.viewer("lab") as lab, daemon.sender("lab") as sender:
             await sender.socket.send(speech("three"))
             await lab.next("final", text="three")
+
+
+def test_a_course_adds_its_language_to_what_the_model_must_serve_but_is_no_room(tmp_path):
+    (tmp_path / "s.toml").write_text('[courses.Optik]\nlanguage = "de"\n[courses.Arte]\nlanguage = "es"\n')
+    demand = load_settings(tmp_path / "s.toml").demand
+    assert (demand.rooms, demand.languages) == (1, (None, "de", "es"))
