@@ -27,7 +27,7 @@ class _Schedule:
     Attributes:
         step: Samples between readings.
         open_frames: How many of the newest frames are encoded again at the next reading.
-        keep_after: A word on which two readings agree is kept once this much audio follows it.
+        keep_after: A sure word on which two readings agree is kept once this much audio follows it.
         show_after: Likewise for showing a word of which the model is sure.
         longest: The window is shortened at this length.
     """
@@ -144,12 +144,13 @@ class WhisperSegment:
         return len(words)
 
     def _count_to_keep(self, words: Sequence[TimedWord], agreed: int, showing: int) -> int:
-        """Readings that never agree must not hold the window back, so old words are kept regardless."""
+        """A doubtful word waits for more of its sentence, but must not hold the window back for ever."""
         if not self._language:
             return 0
         count, wait = 0, self._schedule.keep_after
         for at, word in enumerate(words[: max(0, showing - 1)]):
-            if self._window.end - word.end < (wait if at < agreed else 2 * wait):
+            sure = at < agreed and word.confidence >= _SURE
+            if self._window.end - word.end < (wait if sure else 2 * wait):
                 break
             if not splits_term(word, words[at + 1]):
                 count = at + 1
