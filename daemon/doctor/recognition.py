@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from captiond.daemon.doctor import CheckResult
 from captiond.daemon.doctor.second_pass import check_second_pass
-from captiond.daemon.rooms.second_model import is_wanted
+from captiond.daemon.rooms.second_pass.model import is_wanted
 from captiond.daemon.settings.serve import RoomSettings, Settings
 from captiond.daemon.threads import in_thread
 from captiond.errors import CaptiondError

@@ -24,8 +24,8 @@ from captiond.daemon.rooms.classes import BEGINNING, ClassControl, Glossaries
 from captiond.daemon.rooms.glossary import Glossary
 from captiond.daemon.rooms.health import health_of
 from captiond.daemon.rooms.recovery import recover
-from captiond.daemon.rooms.second_model import SecondModel
-from captiond.daemon.rooms.second_pass import SecondPass
+from captiond.daemon.rooms.second_pass.corrector import SecondPass
+from captiond.daemon.rooms.second_pass.model import SecondModel
 from captiond.daemon.rooms.speakers import RoomSpeakers
 from captiond.daemon.rooms.term import Term
 from captiond.daemon.rooms.transcript import Transcript

@@ -221,14 +221,14 @@ def wall_clock(real=time.time):
 
 
 if __name__ == "__main__" and sys.argv[1:] == ["second-model"]:
-    from captiond.daemon.rooms import second_model_process
+    from captiond.daemon.rooms.second_pass import process
 
-    second_model_process._Model = SecondModel
-    second_model_process.main()
+    process._Model = SecondModel
+    process.main()
 elif __name__ == "__main__":
     from captiond.cli import main
     from captiond.daemon.audio.sources import pipe
-    from captiond.daemon.rooms import second_model, second_pass
+    from captiond.daemon.rooms.second_pass import corrector, model
     from captiond.daemon.storage.store import Store
 
     # On a busy machine, the time between two writes must not pass for a stall, which makes a gap.
@@ -238,9 +238,9 @@ elif __name__ == "__main__":
         os.fsync, Store.save = held(os.fsync), held(Store.save)
     if "SCRIPTED_CLOCK" in os.environ:
         time.time = wall_clock
-    second_model._COMMAND = (sys.executable, "-P", __file__, "second-model")
-    second_model._READING_PATIENCE_S = float(os.getenv("SCRIPTED_SECOND_PATIENCE_S", "600"))
-    second_model._FIRST_RETRY_S, second_pass._STALLED_S = 0.5, pipe._STALL_SECONDS
+    model._COMMAND = (sys.executable, "-P", __file__, "second-model")
+    model._READING_PATIENCE_S = float(os.getenv("SCRIPTED_SECOND_PATIENCE_S", "600"))
+    model._FIRST_RETRY_S, corrector._STALLED_S = 0.5, pipe._STALL_SECONDS
     sys.modules["captiond.streaming.recogniser"] = sys.modules[__name__]
     if "SCRIPTED_REAL_TRANSLATION" not in os.environ:
         sys.modules["captiond.streaming.translation.translator"] = sys.modules[__name__]

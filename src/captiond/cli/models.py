@@ -74,7 +74,7 @@ def _fetch(options: RecognitionOptions, demand: Demand, *, live: bool) -> str:
 
 
 def _fetch_second(options: RecognitionOptions, live_model: str, demand: Demand) -> None:
-    from captiond.daemon.rooms.second_model import is_wanted
+    from captiond.daemon.rooms.second_pass.model import is_wanted
     from captiond.streaming.second_pass.loading import load_second_model
     from captiond.streaming.selection.choose import second_workload
     from captiond.streaming.selection.record import Record

@@ -17,8 +17,8 @@ from subprocess import PIPE
 from typing import TYPE_CHECKING, Any, Literal
 
 from captiond.backoff import Backoff
-from captiond.daemon.rooms import second_model_process
-from captiond.daemon.rooms.second_model_process import LENGTH, framed
+from captiond.daemon.rooms.second_pass import process as child
+from captiond.daemon.rooms.second_pass.process import LENGTH, framed
 from captiond.errors import CaptiondError
 from captiond.models.published import REVISIONS
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("captiond")
 
-_COMMAND = (sys.executable, "-P", "-m", second_model_process.__name__)
+_COMMAND = (sys.executable, "-P", "-m", child.__name__)
 _READING_PATIENCE_S = 60.0
 _FIRST_RETRY_S, _LAST_RETRY_S = 5.0, 600.0
 _EXIT_PATIENCE_S = 0.5

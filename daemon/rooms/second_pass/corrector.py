@@ -16,8 +16,8 @@ from captiond.daemon.audio.backlog import RATE
 from captiond.daemon.feed.feed import Feed
 from captiond.daemon.metrics import RoomMetrics
 from captiond.daemon.rooms.classes import Glossaries
-from captiond.daemon.rooms.second_model import ProcessError, SecondModel, State
-from captiond.daemon.rooms.second_model_process import describe_fault
+from captiond.daemon.rooms.second_pass.model import ProcessError, SecondModel, State
+from captiond.daemon.rooms.second_pass.process import describe_fault
 from captiond.daemon.rooms.transcript import Transcript
 from captiond.decoder.types import Floats
 from captiond.errors import CaptiondError
