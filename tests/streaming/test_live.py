@@ -88,7 +88,7 @@ def test_nothing_piles_up_in_a_long_lecture(rnnt):
     for _ in range(25):
         assert len(finals(stream.feed(speech) + stream.feed(np.zeros(4 * RATE)))) == 1
     segment = stream._segment
-    assert len(segment._speech._spans) < 15
+    assert len(segment.speech._spans) < 15
     assert len(segment.reader.timeline._splices) < 15
 
 

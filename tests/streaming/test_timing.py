@@ -26,7 +26,7 @@ def step_ends(stream, audio, *, packet=BLOCK, work=0.0):
 
     def feed(samples, real=encoder.feed):
         steps = real(samples)
-        ends.extend([stream._segment._speech.heard] * bool(steps))
+        ends.extend([stream._segment.speech.heard] * bool(steps))
         return steps
 
     encoder.feed = feed

@@ -226,6 +226,9 @@ if __name__ == "__main__" and sys.argv[1:] == ["second-model"]:
     process._Model = SecondModel
     process.main()
 elif __name__ == "__main__":
+    if "SCRIPTED_CLOCK" in os.environ:
+        time.time = wall_clock  # before the store notes when the computer started
+
     from captiond.cli import main
     from captiond.daemon.audio.sources import pipe
     from captiond.daemon.rooms.second_pass import corrector, model
@@ -236,8 +239,6 @@ elif __name__ == "__main__":
     pipe._STALL_SECONDS = float(os.getenv("SCRIPTED_STALL_S", "600"))
     if "SCRIPTED_DISK_HOLD" in os.environ:
         os.fsync, Store.save = held(os.fsync), held(Store.save)
-    if "SCRIPTED_CLOCK" in os.environ:
-        time.time = wall_clock
     model._COMMAND = (sys.executable, "-P", __file__, "second-model")
     model._READING_PATIENCE_S = float(os.getenv("SCRIPTED_SECOND_PATIENCE_S", "600"))
     model._FIRST_RETRY_S, corrector._STALLED_S = 0.5, pipe._STALL_SECONDS
