@@ -274,13 +274,15 @@ class Captioner:
         terms: Sequence[Term] = ()
         language: str | None = None
         while await self._follow_microphones(worker, stream):
+            # Either may change again while it is being set, so each is followed by another look.
             if terms is not self._glossary.terms:
                 terms = self._glossary.terms
                 await self._set_glossary(worker, stream, terms)
+                continue
             if language != self.language:
                 language = self.language
                 await self._set_language(worker, stream, language)
-                continue  # It may have changed again meanwhile.
+                continue
             self._transcript.set_language(stream.language)
             self._stream_warning = stream.warning
             self.started.set()

@@ -66,7 +66,13 @@ class Stream:
         return self.finish()
 
     def set_glossary(self, terms):
-        """Terms show in their own spelling. Those with digits cannot be spelled."""
+        """Terms show in their own spelling. Those with digits cannot be spelled.
+
+        It lasts as long as the file named by SCRIPTED_GLOSSARY_HOLD exists.
+        """
+        if terms and "SCRIPTED_GLOSSARY_HOLD" in os.environ:
+            print("scripted: taking a glossary", file=sys.stderr, flush=True)
+            wait_while_exists("SCRIPTED_GLOSSARY_HOLD")
         self.spellings = {term.text.lower(): term.text for term in terms}
         return [term.text for term in terms if any(letter.isdigit() for letter in term.text)]
 

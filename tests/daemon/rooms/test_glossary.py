@@ -4,6 +4,7 @@ import pytest
 
 from captiond.daemon.rooms.glossary import Glossary
 from captiond.errors import UsageError
+from tests.support.daemon import Daemon
 
 
 async def opened(path, data):
@@ -70,3 +71,14 @@ async def test_a_file_in_an_unknown_encoding_is_not_mixed_with_another(path):
     await glossary.save("Dvořák\n")
     await glossary.add("Janáček")
     assert (path.read_text(), glossary.summary()["notice"]) == ("Dvořák\nJanáček\n", "")
+
+
+async def test_a_change_made_while_the_last_is_taken_up_needs_no_audio_to_follow_it(tmp_path):
+    hold = tmp_path / "hold"
+    hold.touch()
+    async with Daemon(tmp_path, env={"SCRIPTED_GLOSSARY_HOLD": hold}) as daemon, daemon.console() as console:
+        await console.command("add-term", term="Entropy")
+        await daemon.logged("taking a glossary")
+        await console.command("add-term", term="R2D2")
+        hold.unlink()
+        await daemon.logged("cannot spell 1 of them: R2D2")
