@@ -1,5 +1,7 @@
 """A model's corrections, on the reader's page and the console."""
 
+import json
+
 import pytest
 from playwright.async_api import expect
 
@@ -124,11 +126,18 @@ async def test_the_caption_that_is_open_on_a_console_is_left_alone(browser, tmp_
     reading.touch()
     flags, env = ("--second-pass", "larger"), {"SCRIPTED_SECOND_READ": reading}
     async with Classroom(browser, tmp_path, *flags, env=env) as room:
-        console, sockets, answered = await room.open("about:blank"), [], []
+        console, sockets, messages = await room.open("about:blank"), [], []
 
         def relay(socket):
+            server, seen = socket.connect_to_server(), []
+            socket.on_message(lambda text: seen.append(json.loads(text)) or server.send(text))
+            server.on_message(lambda text: seen.append(json.loads(text)) or socket.send(text))
             sockets.append(socket)
-            socket.connect_to_server().on_message(lambda text: answered.append(text) or socket.send(text))
+            messages.append(seen)
+
+        def acknowledged(seen):
+            editing, replies = ({m["id"] for m in seen if m["type"] == t} for t in ("editing", "reply"))
+            return editing & replies
 
         await console.route_web_socket("**/rooms/main/console", relay)
         await console.goto(f"{room.daemon.url}console?room=main#token={room.daemon.token}")
@@ -136,9 +145,8 @@ async def test_the_caption_that_is_open_on_a_console_is_left_alone(browser, tmp_
         await room.daemon.send(silence(3.5))
         await lines(console).nth(1).click()
         await expect(console.locator("#second-pass-state")).to_contain_text("s behind")
-        answered.clear()
         await sockets[0].close()
-        await until(lambda: any('"reply"' in text for text in answered))
+        await until(lambda: any(map(acknowledged, messages[1:])))
         reading.unlink()
         await expect(lines(console)).to_have_text(["ONE", "two", "THREE"])
         await expect(console.locator("#second-pass-state")).to_have_text("Up to date")
