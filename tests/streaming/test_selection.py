@@ -113,7 +113,9 @@ def hub(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def start(hub, monkeypatch):
+def start(hub, lecture, monkeypatch):
+    blocks = np.array_split(lecture, 30)  # Decoding it for every check would double these tests' time.
+    monkeypatch.setattr("captiond.streaming.audio.media.read_audio", lambda _: iter(blocks))
     monkeypatch.setattr(resources, "available_memory", lambda: 64e9)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=64e9))
     monkeypatch.setattr("captiond.streaming.audio.voice.VoiceDetector.probability", lambda *_: np.float32(1))
