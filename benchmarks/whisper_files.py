@@ -34,7 +34,7 @@ def commands(arguments, path: Path) -> dict[str, list]:
         runs[f"faster-whisper, {mode}"] = [*peer, path, beam, threads, mode]
     if arguments.whisper_cpp:
         program, model = arguments.whisper_cpp
-        search = ["--beam-size", beam, "--best-of", 1, "--no-timestamps"]
+        search = ["--beam-size", beam, "--best-of", 1]  # It skips text without its timestamps.
         runs["whisper.cpp"] = [program, "--model", model, "--threads", threads, *search, path]
     return {name: list(map(str, command)) for name, command in runs.items()}
 
