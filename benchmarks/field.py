@@ -48,8 +48,9 @@ def plot(results: dict, path: Path) -> None:
         label = f"{system}, {variant}: {result['cpu']:.2f} cores"
         axes.plot(delays, [result["wer"]] * 2, color=colour, marker=marker, markevery=[0], label=label)
     figure.legend(loc="outside right center", frameon=False, fontsize=9)
-    ticks = [0.25, 0.5, 1, 2, 4, 8, 16, 32, 64]
-    axes.set(xscale="log", xlim=(0.22, 100), ylim=(0, None), ylabel="Word errors (%)")
+    longest = 1.3 * max(result["settled_p95"] for result in results.values())
+    ticks = [tick for tick in (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64) if tick < longest]
+    axes.set(xscale="log", xlim=(0.22, longest), ylim=(0, None), ylabel="Word errors (%)")
     axes.set_xticks(ticks, labels=map(str, ticks))
     axes.set_xlabel("Seconds until a word settles: median (marker) to 95th percentile")
     axes.minorticks_off()
