@@ -50,16 +50,20 @@ class Worker:
     def _run(self) -> None:
         if self._low_priority and sys.platform == "linux":  # Elsewhere this would slow the whole process.
             os.nice(LOW_PRIORITY)
-        for function, outcome in iter(self._calls.get, None):
-            self._thread.busy = True
-            result, failure = None, None
-            try:
-                result = function()
-            except Exception as error:  # noqa: BLE001 - raised again where the call is awaited
-                failure = error
-            self._thread.busy = False
-            with suppress(RuntimeError):  # The loop has closed.
-                outcome.get_loop().call_soon_threadsafe(_settle, outcome, result, failure)
+        for call in iter(self._calls.get, None):
+            self._make(*call)
+            del call  # An idle thread must not keep its last call's audio alive.
+
+    def _make(self, function: Callable[[], Any], outcome: asyncio.Future[Any]) -> None:
+        self._thread.busy = True
+        result, failure = None, None
+        try:
+            result = function()
+        except Exception as error:  # noqa: BLE001 - raised again where the call is awaited
+            failure = error
+        self._thread.busy = False
+        with suppress(RuntimeError):  # The loop has closed.
+            outcome.get_loop().call_soon_threadsafe(_settle, outcome, result, failure)
 
 
 def _settle(outcome: asyncio.Future[Any], result: object, failure: Exception | None) -> None:
