@@ -58,7 +58,8 @@ def list_clips(folder: Path) -> list[dict]:
             for path in sorted(folder.rglob("*"))
             if path.suffix.lower() in SOUND_SUFFIXES and (transcript := path.with_suffix(".txt")).exists()
         ]
-    return [{"id": Path(row["path"]).stem, "set": Path(row["path"]).parent.name} | row for row in rows]
+    paths = (folder.absolute() / row["path"] for row in rows)
+    return [{"id": path.stem, "set": path.parent.name} | row for path, row in zip(paths, rows, strict=True)]
 
 
 def read_clips(folder: Path, name: str, seconds: float = math.inf) -> list[Clip]:
