@@ -7,6 +7,7 @@ point more errors.
 import argparse
 import math
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -60,6 +61,7 @@ def main() -> None:
             timed(commands(arguments, first)[name])
         for name, command in commands(arguments, path).items():
             seconds, heard = timed(command)
+            heard = re.sub(r"(?m)^\[.*?\]", "", heard)  # whisper.cpp's timestamps
             results[name] = seconds, normalised_error_rate(lecture.text, heard)
             print(f"{name}: {seconds:.1f} s, wer {results[name][1]}", flush=True)
     our_seconds, our_errors = results["captiond"]
