@@ -8,6 +8,9 @@ BUILD_INPUTS := pyproject.toml setup.py $(shell find decoder -name '*.pyx' -o -n
 # Every start of Python would otherwise compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
+# The progress line is cut by bytes, which would split a character of the bar.
+export PIP_PROGRESS_BAR := off
+
 # Homebrew keeps servers where a shell does not look.
 export PATH := $(PATH):/opt/homebrew/sbin:/usr/local/sbin
 
