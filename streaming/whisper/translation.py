@@ -16,6 +16,8 @@ from captiond.models.whisper.model import Whisper
 from captiond.streaming.audio.samples import sample_count
 
 _LONGEST = sample_count(28)
+# Shorter speech is filled up with silence. With only the encoder's thin padding, Whisper often says it twice.
+_SHORTEST = sample_count(6)
 _TOKENS_PER_SECOND = 8
 _BEAM = Beam(4)
 
@@ -44,7 +46,8 @@ def translate_speech(model: Whisper, samples: Floats, language: str) -> str:
 
 
 def _translate(model: Whisper, samples: Floats, language: str) -> str:
-    tokenizer, tree = model.tokenizer, model.decoder(model.encoder().encode(samples))
+    padded = np.pad(samples, (0, max(0, _SHORTEST - len(samples))))
+    tokenizer, tree = model.tokenizer, model.decoder(model.encoder().encode(padded))
     root = tree.follow(ROOT, tokenizer.translation_prompt(language))[-1]
     most_tokens = _TOKENS_PER_SECOND * len(samples) // SAMPLE_RATE + 8
     rules = Rules(tokenizer.end, tokenizer.allowed, tokenizer.allowed, most_tokens)

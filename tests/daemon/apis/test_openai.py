@@ -168,10 +168,11 @@ async def test_the_work_stops_when_its_client_vanishes(daemon):
 async def test_with_no_room_whisper_translates_and_the_key_can_be_changed(tmp_path, config):
     german = whisper.FIXTURES / "german.opus"
     flags = config('api_key = "first"\nno_room = true')
-    async with Daemon(tmp_path, *flags, model=whisper.TINY, input=None) as daemon:
+    # The tiny model cannot translate this synthetic voice.
+    async with Daemon(tmp_path, *flags, model=whisper.BASE, input=None) as daemon:
         assert (await daemon.get("v1/rooms")).json() == {"rooms": []}
         with client_of(daemon, "first") as client:
-            assert [each.id for each in client.models.list()] == [whisper.TINY]
+            assert [each.id for each in client.models.list()] == [whisper.BASE]
             heard = client.audio.transcriptions.create(
                 model="any", file=german, response_format="verbose_json"
             )

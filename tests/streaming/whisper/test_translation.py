@@ -17,6 +17,13 @@ def test_a_recording_is_translated_even_before_a_long_silence(base):
     assert finals.language == "en"
 
 
+@pytest.mark.parametrize("silence", [0, 0.3, 0.7])
+def test_a_short_sentence_is_translated_once(base, silence):
+    audio = [np.zeros(int(silence * 16_000), np.float32), whisper.clip("german")]
+    first, *_ = base._recogniser.transcribe(audio, language="de", translate=True)
+    assert first.text.count("morning") == 1
+
+
 def test_turbo_refuses_to_translate(tmp_path):
     shape = whisper.NARROW_TURBO | {"encoder_layers": 2, "decoder_layers": 1}
     turbo = load_recogniser(RecognitionOptions(str(whisper.write_random_checkpoint(tmp_path, shape))))
